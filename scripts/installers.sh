@@ -28,7 +28,7 @@ from_conda() {
 
 # from_conda_program PROGRAM SPEC also links the program into .tools/bin.
 from_conda_program() {
-	from_conda "$1" "$2" && ln -sf "../$1/bin/$1" "$tools/bin/$1"
+	from_conda "$1" "$2" && [ -x "$tools/$1/bin/$1" ] && ln -sf "../$1/bin/$1" "$tools/bin/$1"
 }
 
 # from_debs PACKAGE unpacks a package, and what the system lacks of its dependencies, into .tools/debian.
