@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
@@ -13,10 +14,16 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
 )
 
 const parquetMagic = "PAR1"
+
+// compressor is shared by all writers. A longer window would cost memory and gain little on one column.
+var compressor = sync.OnceValue(func() *zstd.Encoder {
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20)) // The options are valid.
+	return encoder
+})
 
 // parquetFile writes pages that are already encoded. Arrow's library adds their headers and the
 // footer; its column writers would only encode each value a second time.
@@ -47,7 +54,7 @@ func (s *sink) Tell() int64 { return s.written }
 func newParquetFile(w io.WriteCloser, columns *pqschema.Schema, compressed bool) *parquetFile {
 	f := &parquetFile{sink: sink{buffer: bufio.NewWriter(w)}, closer: w, codec: compress.Codecs.Uncompressed}
 	if compressed {
-		f.codec = compress.Codecs.Snappy
+		f.codec = compress.Codecs.Zstd
 	}
 	properties := parquet.NewWriterProperties(
 		parquet.WithCompression(f.codec), parquet.WithDictionaryDefault(false), parquet.WithStats(false))
@@ -73,8 +80,8 @@ func (f *parquetFile) writeGroup(pages []*page, rows int) error {
 func (f *parquetFile) writeColumn(chunk *metadata.ColumnChunkMetaDataBuilder, p *page, rows int) error {
 	f.encoded = p.encode(f.encoded[:0], rows)
 	body := f.encoded
-	if f.codec == compress.Codecs.Snappy {
-		f.compressed = s2.EncodeSnappy(f.compressed[:cap(f.compressed)], body)
+	if f.codec == compress.Codecs.Zstd {
+		f.compressed = compressor().EncodeAll(body, f.compressed[:0])
 		body = f.compressed
 	}
 	// The last six arguments serve buffering and encryption.

@@ -27,8 +27,10 @@ const (
 	// groupBytes bounds a writer's memory, beside the row that crosses it.
 	groupBytes = 18 << 20
 	// sampleRows are enough to tell how wide each column is, and that the batch is not a small one.
-	sampleRows       = 4096
-	defaultFileBytes = 200 << 20
+	sampleRows = 4096
+	// defaultFileBytes is within the 100 to 250 MB that Snowflake advises, and low in it, so that a COPY
+	// has several files to load side by side.
+	defaultFileBytes = 120_000_000
 )
 
 // Options say how a table's rows are converted, and where they are written.
@@ -39,7 +41,7 @@ type Options struct {
 	Dir, Prefix                          string
 	UUIDAsText, Compress, FailOnBadValue bool
 	MaskKey                              []byte
-	// FileBytes and FileRows start a new file. Zero means about 200 MB, and any number of rows.
+	// FileBytes and FileRows start a new file. Zero means about 120 MB, and any number of rows.
 	FileBytes, FileRows int64
 }
 
