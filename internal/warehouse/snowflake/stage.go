@@ -41,7 +41,15 @@ func (s *session) Stage(ctx context.Context, folder string, files []string) (war
 		return staged, localFault(err)
 	}
 
-	lines, err := s.report(ctx, s.target.dialect.put(dir, folder))
+	put := s.target.dialect.put(dir, folder)
+	lines, err := s.report(ctx, put)
+	if numberOf(err) == codeNotFound {
+		// Somebody dropped the stage, which holds nothing between loads.
+		if _, err := s.Exec(ctx, s.target.dialect.createStage()); err != nil {
+			return staged, err
+		}
+		lines, err = s.report(ctx, put)
+	}
 	if err != nil {
 		return staged, s.fail(ctx, err)
 	}
@@ -84,8 +92,11 @@ func localFault(err error) error {
 }
 
 func (s *session) Unstage(ctx context.Context, folder string) error {
-	_, err := s.Exec(ctx, "REMOVE "+s.target.dialect.location(folder))
-	return err
+	_, err := s.report(ctx, "REMOVE "+s.target.dialect.location(folder))
+	if err == nil || numberOf(err) == codeNotFound {
+		return nil
+	}
+	return s.fail(ctx, err)
 }
 
 // stageExists serves a role that was given a stage but may not create one, which IF NOT EXISTS does not excuse.

@@ -54,6 +54,17 @@ func TestUnstageSparesOtherFolders(t *testing.T) {
 	requireFault(t, err, fault.Transient, "was not found")
 }
 
+func TestADroppedStageIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	session := f.session()
+	run(t, session, `DROP SCHEMA "BRONZE"`, `CREATE SCHEMA "BRONZE"`)
+	require.NoError(t, session.Unstage(t.Context(), "things/1/"))
+	_, err := session.Stage(t.Context(), "things/1/", []string{f.parquet(t.TempDir(), "f.parquet", "SELECT 1 AS c0")})
+	require.NoError(t, err)
+	require.Len(t, f.server.StagedFiles(), 1)
+}
+
 func TestCopyOfOverAThousandFilesIsAllOrNothing(t *testing.T) {
 	t.Parallel()
 	f := start(t)
