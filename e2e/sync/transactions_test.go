@@ -53,6 +53,19 @@ func TestAnotherRolesTransactionCommitsLaterThanTheOverlap(t *testing.T) {
 	requireLateRowsArrive(r, began)
 }
 
+func TestATransactionStaysPinnedWhenThePrivilegeToSeeItIsRevoked(t *testing.T) {
+	r := rig.New(t, rig.DuckDB)
+	r.Exec("GRANT pg_read_all_stats TO " + r.DB.Reader)
+	loaded(r)
+	conn, began := begin(r)
+	execute(r, conn, lateWrite)
+	r.Sync()
+	r.Exec("REVOKE pg_read_all_stats FROM " + r.DB.Reader)
+	require.False(t, r.Sync().Watermark.After(began))
+	execute(r, conn, "COMMIT")
+	requireLateRowsArrive(r, began)
+}
+
 func TestAPreparedTransactionCommitsLaterThanTheOverlap(t *testing.T) {
 	r := rig.New(t, rig.Snowflake)
 	loaded(r)

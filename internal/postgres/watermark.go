@@ -67,10 +67,14 @@ func (s *Source) Watermark(ctx context.Context, previous job.Mark) (mark job.Mar
 			pin(*t.Start, t.Who)
 			continue
 		}
-		// It was not open at the previous reading, unless that noted it.
 		before, noted := previous.Hidden[t.ID]
-		if !noted {
-			before = previous.Clock
+		switch {
+		case noted:
+		case len(previous.Hidden) == 0:
+			// The previous reading may have seen its start, with a privilege that has since been revoked.
+			before = previous.At
+		default:
+			before = previous.Clock // It was not open then.
 		}
 		if mark.Hidden == nil {
 			mark.Hidden = map[string]time.Time{}
