@@ -41,6 +41,7 @@ func Register(r, alerts worker.ActivityRegistry, c *config.Config, p *pipe.Pipe)
 	r.RegisterActivityWithOptions(forStep(a, p.Compare), named(workflows.CompareActivity))
 	r.RegisterActivityWithOptions(forStep(a, p.Purge), named(workflows.PurgeActivity))
 	r.RegisterActivityWithOptions(forStep(a, p.Certify), named(workflows.CertifyActivity))
+	r.RegisterActivityWithOptions(forJob(a, p.RetainedWAL), named(workflows.SlotActivity))
 	r.RegisterActivityWithOptions(a.end, named(workflows.EndActivity))
 	alerts.RegisterActivityWithOptions(a.notify, named(workflows.NotifyActivity))
 	r.RegisterActivityWithOptions(trace, named(workflows.TraceActivity))
@@ -59,7 +60,13 @@ func forJob[Out any](a *activities, work func(context.Context, job.Job) (Out, er
 func forStep(a *activities, work func(context.Context, job.Step) (job.Report, error)) func(context.Context, job.Step) (job.Report, error) {
 	return func(ctx context.Context, s job.Step) (job.Report, error) {
 		s.Retry = activity.GetInfo(ctx).Attempt > 1
-		return forJob(a, func(ctx context.Context, _ job.Job) (job.Report, error) { return work(ctx, s) })(ctx, s.Job)
+		return forJob(a, func(ctx context.Context, _ job.Job) (job.Report, error) {
+			report, err := work(ctx, s)
+			if held, ok := errors.AsType[*pipe.HeldError](err); ok {
+				return job.Report{Hold: &held.Hold, Counts: report.Counts}, nil
+			}
+			return report, err
+		})(ctx, s.Job)
 	}
 }
 

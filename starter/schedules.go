@@ -44,17 +44,42 @@ func Schedules(pipeline string, table config.Table) (schedules []Schedule) {
 	return schedules
 }
 
-// CheckSchedules refuses a zoned time that daylight saving would skip or repeat.
+// CheckSchedules refuses a zoned time that daylight saving would skip or repeat, and a close that would
+// come before its month has ended.
 func CheckSchedules(c *config.Config) error {
 	var errs []error
 	for _, table := range c.Tables {
 		for _, s := range Schedules(c.Name, table) {
-			if err := s.When.CheckDaylightSaving(time.Now()); err != nil {
+			err := s.When.CheckDaylightSaving(time.Now())
+			if err == nil && s.Request.Kind == job.Close {
+				err = checkMonthHasEnded(s.When, c.Timezone)
+			}
+			if err != nil {
 				errs = append(errs, fmt.Errorf("the %s schedule of %s: %w", s.Request.Name(), table.ID(), err))
 			}
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// checkMonthHasEnded catches a monthly schedule whose first of the month is the periods' last. It would
+// close the month before the one that was meant, every time.
+func checkMonthHasEnded(when config.Schedule, timezone string) error {
+	own, ownErr := time.LoadLocation(when.Zone)
+	periods, periodsErr := time.LoadLocation(timezone)
+	if err := errors.Join(ownErr, periodsErr); err != nil {
+		return err
+	}
+	at := when.Next(time.Now())
+	for range 12 {
+		next := when.Next(at)
+		if at.In(own).Day() == 1 && at.In(periods).Day() > 2 && next.Sub(at) > 7*24*time.Hour {
+			return fault.New(fault.Usage, fmt.Sprintf("%q fires at %s in %s, before the month has ended there", when, at.In(periods).Format("15:04 on 2 January"), timezone),
+				fmt.Sprintf("use %q", config.Schedule{Cron: when.Cron, Zone: timezone}))
+		}
+		at = next
+	}
+	return nil
 }
 
 // note says what a schedule was made from. Temporal rewrites a cron expression, so the note is what
@@ -157,7 +182,7 @@ func (s *Starter) options(schedule Schedule) client.ScheduleOptions {
 	if schedule.Request.Kind == job.Close {
 		catchUp = 7 * 24 * time.Hour
 	}
-	ask := workflows.Ask{Pipeline: s.Config.Name, Table: schedule.Table.ID(), Request: schedule.Request, Scheduled: true}
+	ask := workflows.Ask{Format: workflows.StateFormat, Pipeline: s.Config.Name, Table: schedule.Table.ID(), Request: schedule.Request, Scheduled: true}
 	return client.ScheduleOptions{
 		ID: schedule.ID, Spec: spec, Note: schedule.note(s.Config.Temporal.TaskQueue),
 		Overlap: enums.SCHEDULE_OVERLAP_POLICY_SKIP, CatchupWindow: catchUp,

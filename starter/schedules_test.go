@@ -64,3 +64,23 @@ func TestCheckSchedulesCoversEveryKindOfSchedule(t *testing.T) {
 	c.Tables[0].Reconcile.Quick = config.Schedule{Cron: "30 2 * * *", Zone: "Europe/Paris"}
 	require.ErrorContains(t, CheckSchedules(c), "the reconcile quick schedule of public.items")
 }
+
+func TestACloseMustNotFireBeforeItsMonthHasEnded(t *testing.T) {
+	for _, c := range []struct {
+		timezone string
+		when     config.Schedule
+		refused  bool
+	}{
+		{"America/Los_Angeles", config.Schedule{Cron: "0 6 1 * *"}, true},
+		{"America/Los_Angeles", config.Schedule{Cron: "30 7 1 * *"}, true}, // In winter only.
+		{"America/Los_Angeles", config.Schedule{Cron: "0 6 1 * *", Zone: "America/Los_Angeles"}, false},
+		{"America/Los_Angeles", config.Schedule{Cron: "0 6 * * *"}, false},
+		{"America/Los_Angeles", config.Schedule{Cron: "0 6 2 * *"}, false},
+		{"Pacific/Kiritimati", config.Schedule{Cron: "0 23 1 * *"}, false},
+		{"UTC", config.Schedule{Cron: "0 6 1 * *", Zone: "Asia/Tokyo"}, true},
+	} {
+		cfg := scheduled(config.Schedule{})
+		cfg.Timezone, cfg.Tables[0].Close.Schedule = c.timezone, c.when
+		require.Equal(t, c.refused, CheckSchedules(cfg) != nil, "%s in %s", c.when, c.timezone)
+	}
+}

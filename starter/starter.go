@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/tidemark-dev/tidemark/internal/config"
+	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/job"
 	"github.com/tidemark-dev/tidemark/workflows"
 )
@@ -34,7 +35,7 @@ type Starter struct {
 
 // SettingsOf returns what a table's workflow is told of the config.
 func SettingsOf(c *config.Config, table config.Table) job.Settings {
-	return job.Settings{Pipeline: c.Name, Timezone: c.Timezone, Table: table, HeartbeatTimeout: c.Temporal.HeartbeatTimeout}
+	return job.Settings{Format: workflows.StateFormat, Pipeline: c.Name, Timezone: c.Timezone, Table: table, HeartbeatTimeout: c.Temporal.HeartbeatTimeout}
 }
 
 func (s *Starter) tableID(table config.Table) string {
@@ -44,6 +45,33 @@ func (s *Starter) tableID(table config.Table) string {
 // Configure starts a table's workflow if there is none, and sends it the settings either way:
 // starting alone would leave a running workflow with its old ones.
 func (s *Starter) Configure(ctx context.Context, table config.Table) error {
+	if _, err := s.reachable(ctx, table); err != nil {
+		return err
+	}
+	return s.configure(ctx, table)
+}
+
+// Ensure starts a table's workflow if there is none, and leaves a running one its settings.
+func (s *Starter) Ensure(ctx context.Context, table config.Table) error {
+	if running, err := s.reachable(ctx, table); running || err != nil {
+		return err
+	}
+	return s.configure(ctx, table)
+}
+
+// reachable reports whether a table's workflow is running. It fails if that is on another task queue,
+// which a workflow never leaves, because a request would then wait for ever.
+func (s *Starter) reachable(ctx context.Context, table config.Table) (bool, error) {
+	info, err := s.running(ctx, table)
+	if info == nil || info.GetTaskQueue() == s.Config.Temporal.TaskQueue {
+		return info != nil, err
+	}
+	return false, fault.New(fault.Usage,
+		fmt.Sprintf("the workflow of %s runs on the task queue %s, but temporal.task_queue is %s", table.ID(), info.GetTaskQueue(), s.Config.Temporal.TaskQueue),
+		fmt.Sprintf("put the setting back; or terminate the workflow %s in Temporal, then run `%s`", s.tableID(table), job.Command("reseed", table.ID(), "--from-target")))
+}
+
+func (s *Starter) configure(ctx context.Context, table config.Table) error {
 	settings := SettingsOf(s.Config, table)
 	settings.Searchable = s.Searchable
 	state := workflows.State{Format: workflows.StateFormat, Settings: settings, Position: job.Position{Owner: s.Owner}}
@@ -60,7 +88,7 @@ func (s *Starter) Configure(ctx context.Context, table config.Table) error {
 
 // Ask sends a request or an order to a table's workflow, and returns the id to Await.
 func (s *Starter) Ask(ctx context.Context, table config.Table, ask workflows.Ask) (string, error) {
-	ask.Pipeline, ask.Table = s.Config.Name, table.ID()
+	ask.Format, ask.Pipeline, ask.Table = workflows.StateFormat, s.Config.Name, table.ID()
 	name := string(ask.Order)
 	if name == "" {
 		name = string(ask.Request.Kind)

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
-	"time"
 
 	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/converter"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/tidemark-dev/tidemark/internal/config"
 	"github.com/tidemark-dev/tidemark/internal/fault"
@@ -35,21 +36,43 @@ func (s *Starter) Position(ctx context.Context, table config.Table) (job.Positio
 }
 
 func memo[T any](ctx context.Context, s *Starter, table config.Table, field string, into *T) (running bool, err error) {
-	described, err := s.Client.DescribeWorkflowExecution(ctx, s.tableID(table), "")
-	if isNotFound(err) {
-		return false, nil
-	}
-	if err != nil {
-		return false, fmt.Errorf("read the workflow of %s: %w", table.ID(), err)
-	}
-	info := described.GetWorkflowExecutionInfo()
-	if info.GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
-		return false, nil
-	}
+	info, err := s.running(ctx, table)
 	if payload := info.GetMemo().GetFields()[field]; payload != nil {
 		err = converter.GetDefaultDataConverter().FromPayload(payload, into)
 	}
-	return true, err
+	return info != nil, err
+}
+
+// running describes a table's workflow, or returns nil if it has none that runs.
+func (s *Starter) running(ctx context.Context, table config.Table) (*workflow.WorkflowExecutionInfo, error) {
+	described, err := s.Client.DescribeWorkflowExecution(ctx, s.tableID(table), "")
+	if err != nil && !isNotFound(err) {
+		return nil, fmt.Errorf("read the workflow of %s: %w", table.ID(), err)
+	}
+	if info := described.GetWorkflowExecutionInfo(); info.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
+		return info, nil
+	}
+	return nil, nil
+}
+
+// Unconfigured names the pipeline's tables that have a running workflow, but are no longer in the config.
+func (s *Starter) Unconfigured(ctx context.Context) (tables []string, err error) {
+	request := &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowType = '" + workflows.TableWorkflow + "' AND ExecutionStatus = 'Running'"}
+	for more := true; more; more = len(request.NextPageToken) > 0 {
+		page, err := s.Client.ListWorkflow(ctx, request)
+		if err != nil {
+			return nil, fmt.Errorf("list the tables' workflows: %w", err)
+		}
+		for _, listed := range page.GetExecutions() {
+			id, ours := strings.CutPrefix(listed.GetExecution().GetWorkflowId(), workflows.TableID(s.Config.Name, ""))
+			if ours && !slices.ContainsFunc(s.Config.Tables, func(t config.Table) bool { return t.ID() == id }) {
+				tables = append(tables, id)
+			}
+		}
+		request.NextPageToken = page.GetNextPageToken()
+	}
+	slices.Sort(tables)
+	return tables, nil
 }
 
 // Pulse adds up the heartbeats of a job's running steps. A step that is being retried waits, too.
@@ -70,36 +93,4 @@ func (s *Starter) Pulse(ctx context.Context, workflowID string) (pulse job.Heart
 		pulse.Waiting = cmp.Or(pulse.Waiting, beat.Waiting)
 	}
 	return pulse
-}
-
-// Settle waits, briefly, until no workflow task of a table is under way. An embedded server that stopped
-// in the middle of one would make the next command wait for it to time out.
-func (s *Starter) Settle(ctx context.Context, table config.Table) {
-	for ctx.Err() == nil {
-		described, err := s.Client.DescribeWorkflowExecution(ctx, s.tableID(table), "")
-		if err != nil || described.GetPendingWorkflowTask() == nil {
-			return
-		}
-		time.Sleep(2 * time.Millisecond)
-	}
-}
-
-// Reclaim fails the steps that a table's job had under way, so that they are retried at once instead of
-// after their heartbeat timeout. It is for a new embedded host, which knows that their worker is gone.
-func (s *Starter) Reclaim(ctx context.Context, table config.Table) {
-	status, err := s.Status(ctx, table)
-	if err != nil || status == nil || status.Running == nil {
-		return
-	}
-	id := status.Running.Workflow
-	described, err := s.Client.DescribeWorkflowExecution(ctx, id, "")
-	if err != nil {
-		return
-	}
-	gone := temporal.NewApplicationErrorWithOptions("the worker stopped", "interrupted", temporal.ApplicationErrorOptions{NextRetryDelay: time.Millisecond})
-	for _, step := range described.GetPendingActivities() {
-		if step.GetState() != enums.PENDING_ACTIVITY_STATE_SCHEDULED {
-			_ = s.Client.CompleteActivityByID(ctx, s.Namespace, id, "", step.GetActivityId(), nil, gone) // The timeout remains.
-		}
-	}
 }

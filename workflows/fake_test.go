@@ -64,6 +64,7 @@ func newFake(r worker.ActivityRegistry) *fake {
 	offer(r, f, PurgeActivity, func(job.Step) (job.Report, error) { return f.commit(job.Mark{}), nil })
 	offer(r, f, CertifyActivity, f.certify)
 	offer(r, f, ControlActivity, f.control)
+	offer(r, f, SlotActivity, func(job.Job) (int64, error) { return f.retainedWAL, nil })
 	offer(r, f, EndActivity, func(End) (bool, error) { return true, nil })
 	offer(r, f, TraceActivity, func(Trace) (bool, error) { return true, nil })
 	offer(r, f, NotifyActivity, func(alert job.Alert) (bool, error) {

@@ -104,7 +104,7 @@ func (t *table) reviewVolume(ctx workflow.Context, ticket *Ticket, v job.Volume)
 }
 
 func (t *table) reviewFreshness(ctx workflow.Context, ticket *Ticket, result Result) {
-	t.FreshAt, t.Due, t.RetainedWAL = workflow.Now(ctx), time.Time{}, result.RetainedWAL
+	t.FreshAt, t.Due = workflow.Now(ctx), time.Time{}
 	t.forget(job.AlertAtRisk, "")
 	t.clear(ctx, job.AlertMissed, "")
 	t.clear(ctx, job.AlertStale, "")
@@ -120,12 +120,7 @@ func (t *table) reviewFreshness(ctx workflow.Context, ticket *Ticket, result Res
 	} else {
 		t.clear(ctx, job.AlertPinned, "")
 	}
-	if settings.FromLog && result.RetainedWAL > settings.MaxRetainedWAL {
-		t.raise(ctx, Raised{Kind: job.AlertRetainedWAL}, fmt.Sprintf("The slot of %s keeps %d MiB of WAL on the source.", t.id(), result.RetainedWAL>>20),
-			"Sync more often, and end any long transaction. If the table is no longer needed, `"+job.Command("remove", t.id())+"` drops the slot.")
-	} else {
-		t.clear(ctx, job.AlertRetainedWAL, "")
-	}
+	t.reviewSlot(ctx, result.RetainedWAL)
 }
 
 // pinnedBy names the session that keeps the watermark back, unless it has only just begun.

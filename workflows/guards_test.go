@@ -213,3 +213,29 @@ func TestADeadEndpointIsRetriedForHoursAndBlocksNoLoad(t *testing.T) {
 		}
 	})
 }
+
+func TestASlotIsMeasuredWhileNoSyncRuns(t *testing.T) {
+	play(t, config.Table{FromLog: true, MaxRetainedWAL: 1 << 30}, func(s *scene) {
+		s.ticks(1, job.Succeeded)
+		s.ask(Ask{Order: Pause})
+		s.retainedWAL = 2 << 30
+		s.sleep(time.Hour)
+		s.Contains(s.heard(job.AlertRetainedWAL), "2048 MiB")
+		s.EqualValues(2<<30, s.status().RetainedWAL)
+	})
+}
+
+func TestAScheduledCloseThatAHoldTurnsAwayAlerts(t *testing.T) {
+	monthly := Ask{Request: job.Request{Kind: job.Close}, Scheduled: true}
+	for _, reason := range []job.HoldReason{job.TooManyGone, job.RowCount} {
+		t.Run(string(reason), func(t *testing.T) {
+			play(t, config.Table{}, func(s *scene) {
+				s.hold = &job.Hold{Reason: reason, Ways: []job.Way{{To: "go on", Command: "tidemark approve"}}}
+				s.ticks(1, job.Held)
+				s.heard(job.AlertHold)
+				s.Equal(job.Held, s.ask(monthly).Ending)
+				s.Contains(s.heard(job.AlertFailure), "tidemark close PERIOD")
+			})
+		})
+	}
+}

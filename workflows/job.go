@@ -53,7 +53,7 @@ const (
 )
 
 const (
-	// maxRestarts bounds how often a job plans again after it was fenced or the table was reshaped.
+	// maxRestarts bounds how often a job plans again after a step found its plan outdated.
 	maxRestarts = 3
 	// maxJobEvents makes a job yield, to go on in a new workflow, long before Temporal's limits.
 	maxJobEvents = 4000
@@ -114,7 +114,11 @@ func (r *runner) runStages(ctx workflow.Context) error {
 	for restarts := 0; ; {
 		done, err := r.runStage(ctx)
 		if err != nil && !errors.Is(err, errYield) && restarts < maxRestarts {
-			if class := failureOf(err).Class; class == fault.Fenced || class == fault.Reshaped {
+			class := failureOf(err).Class
+			if class == fault.Crowded {
+				r.Job.Comparison, r.Job.Narrow = nil, true
+			}
+			if class == fault.Fenced || class == fault.Reshaped || class == fault.Crowded {
 				restarts++
 				continue
 			}
@@ -156,8 +160,10 @@ func (r *runner) runStage(ctx workflow.Context) (done bool, err error) {
 		return false, r.purge(ctx, plan)
 	case job.Certify:
 		return false, r.certify(ctx, plan)
-	default:
+	case job.Done:
 		return true, nil
+	default:
+		return false, &Failure{Class: fault.Setup, Message: "this worker does not know the stage " + string(plan.Action) + "\n  " + upgradeWorkers}
 	}
 }
 

@@ -27,6 +27,7 @@ const (
 	PurgeActivity   = "purge"
 	CertifyActivity = "certify"
 	ControlActivity = "control"
+	SlotActivity    = "slot"
 	EndActivity     = "end"
 	NotifyActivity  = "notify"
 	TraceActivity   = "trace"

@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -19,13 +18,16 @@ func (t *table) obey(ctx workflow.Context, ask Ask) {
 		t.pause(ctx, ask)
 	case Resume:
 		t.Paused, t.PausedUntil = false, time.Time{}
+		if t.running != nil {
+			t.running.leases = nil
+		}
 		t.answer(Outcome{Ending: job.Succeeded}, ask.Reply)
 	case Cancel:
 		t.cancel(ctx, ask)
 	case Approve:
 		t.approve(ctx, ask)
 	default:
-		t.refuse(ask, "this worker does not know the order "+string(ask.Order)+"\n  upgrade it")
+		t.refuse(ask, "this worker does not know the order "+string(ask.Order)+"\n  "+upgradeWorkers)
 	}
 }
 
@@ -57,7 +59,8 @@ func (t *table) cancel(ctx workflow.Context, ask Ask) {
 	switch {
 	case t.running != nil && readsRows(t.running.Ticket):
 		t.running.cancelledBy, t.watchers = &actor, append(t.watchers, ask.Reply)
-	case t.HeldTicket != nil || dropped:
+	// A job that stopped short may have left work that the next one would take up, such as a reload.
+	case t.HeldTicket != nil || dropped || t.LastRun != nil && (t.LastRun.Ending == job.Failed || t.LastRun.Ending == job.Cancelled):
 		held := t.HeldTicket
 		t.HeldTicket = nil
 		if t.Hold != nil && t.Hold.NeedsApproval() {
@@ -101,60 +104,4 @@ func (t *table) approve(ctx workflow.Context, ask Ask) {
 	}
 	ticket.Waiters = []string{ask.Reply}
 	t.retryHeld(ctx)
-}
-
-func (t *table) retryHeld(ctx workflow.Context) {
-	t.Queue, t.HeldTicket = slices.Insert(t.Queue, 0, t.HeldTicket), nil
-	t.release(ctx)
-}
-
-// hold stops the table. A guard's hold keeps its job, and turns away all others that would read.
-func (t *table) hold(ctx workflow.Context, ticket *Ticket, hold job.Hold) {
-	if t.HeldTicket != nil {
-		return
-	}
-	t.Hold = &hold
-	t.alertHold(ctx, hold)
-	if hold.NeedsApproval() {
-		t.HeldTicket = ticket
-		t.dropQueue(t.heldOutcome(), readsRows)
-	}
-}
-
-// release ends a hold, unless it still keeps a job.
-func (t *table) release(ctx workflow.Context) {
-	if t.Hold != nil && t.HeldTicket == nil {
-		t.Hold = nil
-		t.clear(ctx, job.AlertHold, "")
-	}
-}
-
-// configure takes new settings. The running job picks them up at its next batch.
-func (t *table) configure(ctx workflow.Context, settings job.Settings) {
-	if settings.Table.ID() != t.id() {
-		t.Refused = "configure: the settings are not this table's; send them with `tidemark apply`"
-		return
-	}
-	was, now := t.Settings.Table, settings.Table
-	if sameJSON(t.Settings, settings) {
-		return
-	}
-	t.Settings = settings
-	if t.running != nil {
-		t.running.outdated = true
-	}
-	if was.Deadline != now.Deadline {
-		t.Due = time.Time{}
-	}
-	if t.HeldTicket != nil && (was.MaxRows != now.MaxRows || !sameJSON(was.Deletes, now.Deletes)) {
-		t.retryHeld(ctx)
-	}
-}
-
-func sameJSON[T any](a, b T) bool { return encode(a) == encode(b) }
-
-func encode[T any](v T) string {
-	//workflowcheck:ignore
-	encoded, _ := json.Marshal(v) // Only plain structs are passed, and they always encode.
-	return string(encoded)
 }

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"go.temporal.io/sdk/workflow"
+
 	"github.com/tidemark-dev/tidemark/internal/config"
 	"github.com/tidemark-dev/tidemark/internal/job"
 )
@@ -130,5 +132,45 @@ func TestAMistypedSignalIsRefusedAndChangesNothing(t *testing.T) {
 			}
 		}
 		s.Empty(s.jobs)
+	})
+}
+
+func TestCancelDropsWhatAFailedJobLeft(t *testing.T) {
+	play(t, config.Table{}, func(s *scene) {
+		s.chunkErr = refusal(false)
+		s.Equal(job.Failed, s.ask(Ask{Request: job.Request{Kind: job.Reload}}).Ending)
+		s.ask(Ask{Order: Cancel})
+		s.Equal([]job.Request{{Kind: job.Reload}, {Kind: job.Discard}}, s.jobs)
+	})
+}
+
+func TestResumeEndsAPauseThatIsStillWaiting(t *testing.T) {
+	play(t, config.Table{WaitFor: gated}, func(s *scene) {
+		s.gateClosed = true
+		s.start(tick)
+		// Both arrive before the job has heard of the first.
+		table := TableID(testPipeline, testTable)
+		workflow.SignalExternalWorkflow(s.ctx, table, "", askSignal, Ask{Order: Pause, Wait: true})
+		workflow.SignalExternalWorkflow(s.ctx, table, "", askSignal, Ask{Order: Resume})
+		s.gateClosed = false
+		s.sleep(time.Hour)
+		s.Equal(job.Live, s.status().State)
+	})
+}
+
+func TestWhatANewerReleaseSendsIsRefused(t *testing.T) {
+	play(t, config.Table{}, func(s *scene) {
+		for _, ask := range []Ask{
+			{}, {Order: "hurry"}, {Request: job.Request{Kind: "compact"}},
+			{Request: job.Request{Kind: job.Reconcile, Level: "sampled"}}, {Format: StateFormat + 1, Request: tick.Request},
+		} {
+			s.Contains(s.ask(ask).Error, upgradeWorkers, ask)
+		}
+		s.Empty(s.jobs)
+
+		settings := testState(config.Table{}).Settings
+		settings.Format = StateFormat + 1
+		s.typed(ConfigureSignal, encode(settings))
+		s.Contains(s.status().Refused, upgradeWorkers)
 	})
 }

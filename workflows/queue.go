@@ -33,6 +33,8 @@ func (k *Ticket) kind() job.Kind { return k.Job.Request.Kind }
 // maxQueue bounds the state. Only requests that differ from each other take up room.
 const maxQueue = 100
 
+const upgradeWorkers = "if a newer Tidemark sent it, upgrade the workers first"
+
 // take handles an Ask.
 func (t *table) take(ctx workflow.Context, ask Ask) {
 	reads := ask.Request.Kind.ReadsRows()
@@ -41,9 +43,12 @@ func (t *table) take(ctx workflow.Context, ask Ask) {
 		if !t.knows(ask.Reply) {
 			t.answer(Outcome{Ending: job.Failed, Error: "the workflow of " + t.id() + " was started anew, and has lost this request\n  run it again"}, ask.Reply)
 		}
+	case ask.Format > StateFormat, ask.Order == "" && !ask.Request.Known():
+		t.refuse(ask, "this worker does not know the request\n  "+upgradeWorkers)
 	case ask.Order != "":
 		t.obey(ctx, ask)
 	case reads && t.HeldTicket != nil:
+		t.missedClose(ctx, ask.Request)
 		t.decline(ask, t.heldOutcome())
 	case reads && t.Paused && !ask.Scheduled && ask.Reply != "":
 		t.decline(ask, Outcome{Ending: job.Declined, Error: t.id() + " is paused" + t.until() + "\n  end the pause:  " + job.Command("resume", t.id())})

@@ -25,6 +25,7 @@ const (
 
 // Ask is a request or an order on its way to a table.
 type Ask struct {
+	Format   int    `json:"format,omitempty"`
 	Pipeline string `json:"pipeline"`
 	Table    string `json:"table"`
 	// Request is the job to run or, with an Order, holds only its Actor.

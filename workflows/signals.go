@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -145,15 +144,16 @@ func decodeReseed(payload []byte, now time.Time) (Ask, error) {
 
 func decodeReconcile(payload []byte, _ time.Time) (Ask, error) {
 	p, err := strictly[struct {
+		signed
 		Level job.Level `json:"level"`
 	}](payload)
 	if p.Level == "" {
 		p.Level = job.Hashes
 	}
-	if err == nil && !slices.Contains([]job.Level{job.Quick, job.Hashes, job.Values}, p.Level) {
+	if err == nil && !p.Level.Offered() {
 		err = fmt.Errorf("%q is not a level", p.Level)
 	}
-	return Ask{Request: job.Request{Kind: job.Reconcile, Level: p.Level}}, err
+	return Ask{Request: job.Request{Kind: job.Reconcile, Level: p.Level, Actor: p.actor()}}, err
 }
 
 func decodePause(payload []byte, _ time.Time) (Ask, error) {

@@ -8,7 +8,7 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/job"
 )
 
-// StateFormat is the version of State.
+// StateFormat is the version of State, job.Settings and Ask.
 const StateFormat = 1
 
 // maxTableEvents makes a table's workflow continue as new, long before Temporal's limits.
@@ -41,6 +41,7 @@ type State struct {
 	Refused     string       `json:"refused,omitempty"`
 	Unsigned    []string     `json:"unsigned,omitempty"`
 	RetainedWAL int64        `json:"retained_wal,omitempty"`
+	SlotSeenAt  time.Time    `json:"slot_seen_at,omitzero"`
 }
 
 // Table owns one table's watermark, and runs its jobs one at a time for as long as it is replicated.
@@ -83,9 +84,14 @@ type table struct {
 }
 
 func newTable(ctx workflow.Context, state State) (*table, error) {
+	if state.Format > StateFormat {
+		// An error would end the workflow. A panic fails only this task, which a newer worker then takes.
+		panic("a newer Tidemark wrote this table's state: upgrade this worker")
+	}
 	t := &table{State: state, events: workflow.NewSelector(ctx)}
 	if t.Position.Lineage == "" {
-		t.Position.Lineage, t.FreshAt = workflow.GetInfo(ctx).WorkflowExecution.RunID, workflow.Now(ctx)
+		t.Position.Lineage = workflow.GetInfo(ctx).WorkflowExecution.RunID
+		t.FreshAt, t.SlotSeenAt = workflow.Now(ctx), workflow.Now(ctx)
 	}
 	t.listen(ctx)
 	t.events.AddReceive(ctx.Done(), func(workflow.ReceiveChannel, bool) {})
@@ -105,11 +111,11 @@ type alarm struct {
 	cancel workflow.CancelFunc
 }
 
-// setAlarm wakes the table when a pause ends, a deadline passes or it goes stale. A run that never
-// starts never fails, so these cannot wait for a job.
+// setAlarm wakes the table when a pause ends, a deadline passes, it goes stale or its slot is due a
+// look. A run that never starts never fails, so these cannot wait for a job.
 func (t *table) setAlarm(ctx workflow.Context) {
 	var next time.Time
-	for _, at := range []time.Time{t.PausedUntil, t.Due, t.staleAt()} {
+	for _, at := range []time.Time{t.PausedUntil, t.Due, t.staleAt(), t.slotDue()} {
 		if !at.IsZero() && (next.IsZero() || at.Before(next)) {
 			next = at
 		}
@@ -141,5 +147,8 @@ func (t *table) expire(ctx workflow.Context) {
 	}
 	if passed(t.staleAt()) {
 		t.wentStale(ctx)
+	}
+	if passed(t.slotDue()) {
+		t.measureSlot(ctx)
 	}
 }

@@ -110,13 +110,21 @@ func (a *app) connect(ctx context.Context, purpose cluster.Purpose) (*cluster.Li
 	return cluster.Connect(ctx, a.config, cluster.Options{Purpose: purpose, Version: versionName(), Say: a.say})
 }
 
-// look runs work with a link that resumes nothing.
+// look runs work with a link that resumes nothing, and again if the host that it joined exits meanwhile.
 func (a *app) look(ctx context.Context, work func(*cluster.Link) error) error {
-	link, err := a.connect(ctx, cluster.Look)
-	if err != nil {
-		return err
+	for {
+		link, err := a.connect(ctx, cluster.Look)
+		if err != nil {
+			return err
+		}
+		err = work(link)
+		if err == nil || !link.LostHost(ctx) {
+			return errors.Join(err, link.Close())
+		}
+		if err := link.Close(); err != nil {
+			return err
+		}
 	}
-	return errors.Join(work(link), link.Close())
 }
 
 // withPipe runs work on the source and the target, in this process.

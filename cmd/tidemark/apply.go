@@ -37,7 +37,7 @@ func applyCommand(a *app) *cobra.Command {
 		}
 		return a.apply(ctx)
 	})
-	c.Flags().BoolVar(&dryRun, "dry-run", false, "change nothing; print what would change")
+	c.Flags().BoolVar(&dryRun, "dry-run", false, "change nothing; print how the schedules would change")
 	return c
 }
 
@@ -46,13 +46,18 @@ type applied struct {
 	DryRun    bool             `json:"dry_run"`
 	Schedules []starter.Change `json:"schedules"`
 	Tables    []result         `json:"tables"`
+	// Unconfigured are the tables that have left the config, and wait to be removed.
+	Unconfigured []string `json:"unconfigured,omitempty"`
 }
 
 func (a *app) previewApply(ctx context.Context) error {
 	out := applied{DryRun: true, Schedules: starter.ChangesFrom(a.config, nil)}
 	err := a.look(ctx, func(link *cluster.Link) (err error) {
-		if link.Client != nil {
-			out.Schedules, err = link.ScheduleChanges(ctx)
+		if link.Client == nil {
+			return nil
+		}
+		if out.Schedules, err = link.ScheduleChanges(ctx); err == nil {
+			out.Unconfigured, err = link.Unconfigured(ctx)
 		}
 		return err
 	})
@@ -70,7 +75,10 @@ func (a *app) apply(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if out.Schedules, err = applySchedules(ctx, link); err == nil && link.Embedded == nil {
+	if out.Schedules, err = applySchedules(ctx, link); err == nil {
+		out.Unconfigured, err = link.Unconfigured(ctx)
+	}
+	if err == nil && link.Embedded == nil {
 		present, err = link.HasWorker(ctx)
 	}
 	switch {
@@ -125,6 +133,9 @@ func (a *app) printApplied(out applied) error {
 		} else if r.Hold != nil {
 			a.say(r.Hold.Describe(r.Table))
 		}
+	}
+	for _, table := range out.Unconfigured {
+		a.say(table + " is no longer in the config, but its workflow remains, and any slot keeps WAL\n  retire it:  " + job.Command("remove", table))
 	}
 	if a.json {
 		out.Schedules, out.Tables = append([]starter.Change{}, out.Schedules...), append([]result{}, out.Tables...)

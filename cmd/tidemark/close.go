@@ -32,10 +32,11 @@ evidence in the target. It is also written as JSON and as a printable page. Exit
 		if err != nil {
 			return err
 		}
+		f := filing{period, out, len(tables)}
 		if show || revision != 0 {
-			return a.showCloses(ctx, tables, period, revision, out)
+			return a.showCloses(ctx, tables, revision, f)
 		}
-		return a.performOnCloses(ctx, errandsFor(tables, workflows.Ask{Request: job.Request{Kind: job.Close, Period: period}}), out, describeClose)
+		return a.performOnCloses(ctx, errandsFor(tables, workflows.Ask{Request: job.Request{Kind: job.Close, Period: period}}), f, describeClose)
 	})
 	outFlag(c, &out)
 	c.Flags().BoolVar(&show, "show", false, "close nothing; write out the latest stored evidence")
@@ -71,8 +72,12 @@ func noClose(period string) error {
 	return usage("the target has no such close for "+period, "run `tidemark close "+period+"`")
 }
 
-func (a *app) showCloses(ctx context.Context, tables []config.Table, period string, revision int, out string) error {
-	closes, err := a.storedCloses(ctx, tables, period)
+func (a *app) warnUnclosed(table config.Table, period string) {
+	a.say("warning: " + table.ID() + " has no such close for " + period + ", and is left out")
+}
+
+func (a *app) showCloses(ctx context.Context, tables []config.Table, revision int, f filing) error {
+	closes, err := a.storedCloses(ctx, tables, f.period)
 	if err != nil {
 		return err
 	}
@@ -85,15 +90,17 @@ func (a *app) showCloses(ctx context.Context, tables []config.Table, period stri
 	for i, revisions := range closes {
 		if at := cmp.Or(revision, len(revisions)) - 1; at >= 0 && at < len(revisions) {
 			c := revisions[at]
-			closed := &job.Closed{Period: period, Revision: c.Close.Revision, Hash: c.Hash, Matched: c.Close.Matched}
+			closed := &job.Closed{Period: f.period, Revision: c.Close.Revision, Hash: c.Hash, Matched: c.Close.Matched}
 			results = append(results, resultOf(tables[i], workflows.Outcome{Ending: job.Succeeded, Status: statuses[i], Closed: closed}))
 			shown = append(shown, tables[i])
+		} else {
+			a.warnUnclosed(tables[i], f.period)
 		}
 	}
 	if results == nil {
-		return noClose(period)
+		return noClose(f.period)
 	}
-	if err := a.writeEvidence(ctx, shown, results, period, out); err != nil {
+	if err := a.writeEvidence(ctx, shown, results, f); err != nil {
 		return err
 	}
 	return a.report(results, describeClose)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -16,8 +17,14 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/report"
 )
 
+// filing says where a command's evidence goes, and how many tables it was asked about.
+type filing struct {
+	period, out string
+	tables      int
+}
+
 // performOnCloses runs closes or sign-offs, and writes out the evidence as it then stands.
-func (a *app) performOnCloses(ctx context.Context, errands []*errand, out string, describe func(result) string) error {
+func (a *app) performOnCloses(ctx context.Context, errands []*errand, f filing, describe func(result) string) error {
 	if err := a.submit(ctx, errands, nil); err != nil {
 		return err
 	}
@@ -25,7 +32,7 @@ func (a *app) performOnCloses(ctx context.Context, errands []*errand, out string
 	for i, e := range errands {
 		tables[i] = e.table
 	}
-	if err := a.writeEvidence(ctx, tables, results, errands[0].ask.Request.Period, out); err != nil {
+	if err := a.writeEvidence(ctx, tables, results, f); err != nil {
 		return fmt.Errorf("the evidence is stored in the target, and `close --show` writes it out, but: %w", err)
 	}
 	return a.report(results, describe)
@@ -33,15 +40,15 @@ func (a *app) performOnCloses(ctx context.Context, errands []*errand, out string
 
 // writeEvidence fetches the evidence from the target, since totals do not pass through Temporal. Each
 // revision has files of its own, so none is overwritten by a later one.
-func (a *app) writeEvidence(ctx context.Context, tables []config.Table, results []result, period, out string) error {
+func (a *app) writeEvidence(ctx context.Context, tables []config.Table, results []result, f filing) error {
 	if !slices.ContainsFunc(results, func(r result) bool { return r.Close != nil }) {
 		return nil
 	}
-	closes, err := a.storedCloses(ctx, tables, period)
+	closes, err := a.storedCloses(ctx, tables, f.period)
 	if err != nil {
 		return err
 	}
-	dir := filepath.Join(cmp.Or(out, filepath.Join(filepath.Dir(a.config.Path), "closes")), period)
+	dir := filepath.Join(cmp.Or(f.out, filepath.Join(filepath.Dir(a.config.Path), "closes")), f.period)
 	var all []evidence.Sealed
 	for i := range results {
 		r := &results[i]
@@ -57,10 +64,14 @@ func (a *app) writeEvidence(ctx context.Context, tables []config.Table, results 
 			// Not indented: the hash covers the evidence's exact bytes.
 			writeFile(r.Files[1], func(w io.Writer) error { return json.NewEncoder(w).Encode(sealed) }))
 	}
-	if err != nil || len(all) < 2 {
+	index := filepath.Join(dir, "index.html")
+	if err != nil || len(all) < max(f.tables, 2) {
+		// A page that lacks a table, or shows an earlier revision, would say that everything matches.
+		if removal := os.Remove(index); !os.IsNotExist(removal) {
+			err = cmp.Or(err, removal)
+		}
 		return err
 	}
-	index := filepath.Join(dir, "index.html")
 	a.say("one page for all tables: " + index)
 	return writeFile(index, func(w io.Writer) error { return report.Close(w, all) })
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,7 +29,7 @@ func reconcileCommand(a *app) *cobra.Command {
   values   also edits made in the warehouse`,
 	}, func(ctx context.Context, names []string) error {
 		request := job.Request{Kind: job.Reconcile, Level: job.Level(strings.ToLower(level)), Where: strings.TrimSpace(where)}
-		if !slices.Contains([]job.Level{job.Quick, job.Hashes, job.Values}, request.Level) {
+		if !request.Level.Offered() {
 			return usage(fmt.Sprintf("--level %q is not a level", level), "choose quick, hashes or values")
 		}
 		if err := config.CheckFragment(request.Where); err != nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +26,9 @@ func removeCommand(a *app) *cobra.Command {
 		// The table may have been taken out of the config already.
 		tables, unknown := a.config.Select(names)
 		if unknown != nil {
+			if !errors.Is(unknown, config.ErrNoTable) {
+				return unknown
+			}
 			schema, name, err := config.SplitName(names[0])
 			if err != nil {
 				return err

@@ -1,17 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/report"
 )
 
@@ -45,20 +40,4 @@ func reportCommand(a *app) *cobra.Command {
 		})
 	c.Flags().StringVar(&out, "out", "report.html", "the `FILE` to write")
 	return c
-}
-
-// writeFile renders in full first, so that a failure leaves an earlier file whole.
-func writeFile(path string, render func(io.Writer) error) error {
-	var content bytes.Buffer
-	if err := render(&content); err != nil {
-		return err
-	}
-	err := os.MkdirAll(filepath.Dir(path), 0o777)
-	if err == nil {
-		err = os.WriteFile(path, content.Bytes(), 0o666)
-	}
-	if err != nil {
-		return fault.Wrap(fault.Setup, fmt.Errorf("write %s: %w", path, err), "choose another place with --out")
-	}
-	return nil
 }

@@ -36,6 +36,7 @@ func signoffCommand(a *app) *cobra.Command {
 		var errands []*errand
 		for i, table := range tables {
 			if len(closes[i]) == 0 && len(args) == 1 {
+				a.warnUnclosed(table, period)
 				continue
 			}
 			// Every table is vetted before any is signed, and each signature is bound to the revision seen here.
@@ -49,7 +50,7 @@ func signoffCommand(a *app) *cobra.Command {
 		if errands == nil {
 			return noClose(period)
 		}
-		return a.performOnCloses(ctx, errands, out, func(r result) string {
+		return a.performOnCloses(ctx, errands, filing{period, out, len(tables)}, func(r result) string {
 			return fmt.Sprintf("%s, revision %d, signed by %s\n  evidence %s\n  %s", period, r.Close.Revision, by, r.Close.Hash, strings.Join(r.Files, "\n  "))
 		})
 	})

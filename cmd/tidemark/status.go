@@ -108,7 +108,9 @@ func (a *app) problems(ctx context.Context, tables []config.Table, shown []table
 			wanted = append(wanted, schedule.ID)
 		}
 	}
+	ofTables := len(problems)
 	err := a.look(ctx, func(link *cluster.Link) (err error) {
+		problems = problems[:ofTables]
 		changes, present := starter.ChangesFrom(a.config, nil), link.Embedded != nil && !link.Hosting()
 		if link.Client != nil {
 			if changes, err = link.ScheduleChanges(ctx); err != nil {

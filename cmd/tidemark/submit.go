@@ -11,6 +11,7 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/cluster"
 	"github.com/tidemark-dev/tidemark/internal/config"
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/job"
 	"github.com/tidemark-dev/tidemark/internal/observe"
 	"github.com/tidemark-dev/tidemark/internal/telemetry"
 	"github.com/tidemark-dev/tidemark/workflows"
@@ -33,6 +34,19 @@ type errand struct {
 
 	id      string
 	outcome atomic.Pointer[workflows.Outcome]
+}
+
+// prepare sends the table's settings, unless the errand starts no load: a signer's old copy of the
+// config must not change what later syncs do.
+func (e *errand) prepare(ctx context.Context, link *cluster.Link) error {
+	switch {
+	case e.unconfigured:
+		return nil
+	case e.ask.Order == workflows.Pause, e.ask.Order == workflows.Cancel, e.ask.Request.Kind == job.Signoff:
+		return link.Ensure(ctx, e.table)
+	default:
+		return link.Configure(ctx, e.table)
+	}
 }
 
 func errandsFor(tables []config.Table, ask workflows.Ask) []*errand {
@@ -71,11 +85,9 @@ func (a *app) submit(ctx context.Context, errands []*errand, first func(*cluster
 func (a *app) attend(ctx context.Context, link *cluster.Link, errands []*errand) (done bool, err error) {
 	attending, stop := context.WithCancel(ctx)
 	defer stop()
-	var hostGone atomic.Bool
 	go func() {
 		select {
 		case <-link.HostGone():
-			hostGone.Store(true)
 			stop()
 		case <-attending.Done():
 		}
@@ -93,16 +105,9 @@ func (a *app) attend(ctx context.Context, link *cluster.Link, errands []*errand)
 	case ctx.Err() != nil:
 		a.say("detached: the worker carries on. `tidemark status` shows how far it is, and `tidemark cancel TABLE` stops it.")
 		return false, exitFailed
-	case link.Embedded != nil && !link.Hosting():
-		// A host that is exiting refuses calls a moment before it is seen to be gone.
-		select {
-		case <-attending.Done():
-		case <-time.After(5 * time.Second):
-		}
-		if hostGone.Load() {
-			a.say("the process that ran Temporal has exited; taking over")
-			return false, nil
-		}
+	case fault.ClassOf(err) != fault.Usage && link.LostHost(ctx):
+		a.say("the process that ran Temporal has exited; taking over")
+		return false, nil
 	}
 	return false, err
 }
@@ -117,10 +122,8 @@ func (a *app) send(ctx context.Context, link *cluster.Link, errands []*errand) (
 		if e.id != "" {
 			continue
 		}
-		if !e.unconfigured {
-			if err := link.Configure(ctx, e.table); err != nil {
-				return err
-			}
+		if err := e.prepare(ctx, link); err != nil {
+			return err
 		}
 		e.ask.Inherit = link.Hosting()
 		if e.id, err = link.Ask(ctx, e.table, e.ask); err != nil {

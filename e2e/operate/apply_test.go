@@ -133,6 +133,7 @@ func TestApplyAndRemoveOnACluster(t *testing.T) {
 	r.Eventually("the table can be found by its state", func() bool { return len(c.list("TidemarkState = 'held'")) == 1 })
 
 	r.Configure(other)
+	require.Contains(t, r.Run(0, "apply", "--dry-run").Stderr, "tidemark remove public.items")
 	r.Run(0, "remove", "items")
 	r.Eventually("its workflow ends", func() bool {
 		return c.describe(tableID("items")).GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_COMPLETED
@@ -148,4 +149,28 @@ func TestApplyAndRemoveOnACluster(t *testing.T) {
 	ready, _ := get(t, health+"/readyz")
 	alive, _ := get(t, health+"/healthz")
 	require.Equal(t, []int{http.StatusServiceUnavailable, http.StatusOK}, []int{ready, alive})
+}
+
+func TestAConfigThatDisagreesWithTheWorkflowsDoesNoHarm(t *testing.T) {
+	r := rig.New(t, rig.DuckDB)
+	r.Items("items", 20)
+	r.Configure(items + ", max_rows: 3")
+	w, c := serve(r)
+	r.Sync()
+
+	r.Configure(items)
+	r.Run(0, "pause", "items")
+	r.Exec("UPDATE items SET note = 'new'")
+	c.signal("items", "resume", "{}")
+	c.awaitIdle("items", "live")
+	c.signal("items", "sync", "{}")
+	require.Equal(t, "max_rows", c.awaitIdle("items", "held").Hold.Reason, "the pause left the table its settings")
+
+	r.Configure(items, "name: archive.items, as: archived")
+	require.Contains(t, r.Run(2, "remove", "items").Stderr, "could mean")
+	w.Stop()
+
+	r.Top = "temporal: {task_queue: another}"
+	r.Configure(items)
+	require.Contains(t, r.Run(2, "sync").Stderr, "runs on the task queue tidemark-test")
 }

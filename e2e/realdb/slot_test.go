@@ -109,6 +109,20 @@ func TestRetainedWALIsAMetricAndAnAlertAndRemoveDropsTheSlotAndThePublication(t 
 	r.RequireEqual("items")
 }
 
+func TestRemoveSparesTheSlotOfTheTemporalThatTookOver(t *testing.T) {
+	r := logRig(t, rig.Snowflake)
+	r.Items("items", 5)
+	r.Configure("name: items, " + fromLog)
+	r.Sync()
+	successor := r.Sibling()
+	successor.Configure("name: items, " + fromLog)
+	successor.Run(0, "reseed", "items", "--from-target", "--take-over")
+
+	r.Run(0, "remove", "items")
+	r.Exec("DELETE FROM items WHERE id = 1")
+	require.Equal(t, wrote{0, 0, 1}, successor.Sync().Wrote())
+}
+
 func get(t *testing.T, url string) string {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)

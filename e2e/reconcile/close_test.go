@@ -68,6 +68,13 @@ func TestPeriodsEndInTheConfiguredTimeZone(t *testing.T) {
 			require.Contains(t, e.page, "NaN")
 		}
 		require.FileExists(t, r.Path("closes", "2024-03", "index.html"))
+
+		r.Exec("REVOKE SELECT ON days FROM " + r.DB.Reader)
+		r.Run(1, "close", "2024-04")
+		require.Contains(t, r.Run(0, "signoff", "2024-04", "--by", "Controller").Stderr, "public.days has no such close")
+		require.NoFileExists(t, r.Path("closes", "2024-04", "index.html"), "it would say that all tables match")
+		r.Run(0, "close", "2024-03", "clocks")
+		require.NoFileExists(t, r.Path("closes", "2024-03", "index.html"), "it would show an earlier revision")
 	})
 }
 

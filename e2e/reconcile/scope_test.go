@@ -41,9 +41,11 @@ func TestSinceBoundsReconciliation(t *testing.T) {
 			UPDATE items SET ts = '2019-01-01', note = 'fell behind since' WHERE id = 5;
 			INSERT INTO items (id, ts) VALUES (1000, '2019-01-01'), (1001, NULL)`)
 		require.Equal(t, [3]int64{1, 2, 0}, r.Reconcile("quick").Wrote())
-		require.Zero(t, r.Reconcile("values").Wrote())
+		byValue := r.Reconcile("values")
+		require.Zero(t, byValue.Wrote())
 		closed := r.One(0, "close", "2020-03")
 		require.Zero(t, closed.Wrote())
+		require.Equal(t, byValue.Verified.Values, closed.Verified.Values, "the close did not add up row 5, which is older than since")
 		require.Equal(t, "2020-03-01T00:00:00Z", readEvidence(t, closed).Scope.Since)
 		require.Empty(t, r.Differences("SELECT * FROM items WHERE ts >= '2020-03-01' OR id IN (5, 1001)", "items"))
 

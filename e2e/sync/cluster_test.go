@@ -35,7 +35,7 @@ func TestOnASeparateTemporalServer(t *testing.T) {
 		r.Items("items", 1000)
 		r.Configure(items + ", backfill: {chunk_rows: 100}")
 		machine := func() (*rig.Rig, *rig.Worker) {
-			m := sibling(r)
+			m := r.Sibling()
 			m.Top = r.Top
 			m.Configure(items)
 			return m, m.Worker()

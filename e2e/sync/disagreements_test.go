@@ -70,7 +70,7 @@ func TestAnotherOwnersTableIsHeldUntilItIsTakenOver(t *testing.T) {
 	r := rig.New(t, rig.Snowflake)
 	loaded(r)
 	touch(r, 1, 10)
-	other := sibling(r)
+	other := r.Sibling()
 	other.Configure(items)
 	const takeOver = fromTarget + " --take-over"
 	require.Contains(t, requireHeld(other, "other_owner", takeOver).Hold.Cause, r.Dir)

@@ -71,7 +71,7 @@ func TestAStaleAttemptCannotCommit(t *testing.T) {
 			awaitFault(r, stall)
 
 			r.Exec("UPDATE items SET note = 'fresh' WHERE id <= 10")
-			successor := sibling(r)
+			successor := r.Sibling()
 			successor.Configure(items)
 			successor.Run(0, "reseed", "items", "--from-target", "--take-over")
 			requireCatchesUp(successor, 10)

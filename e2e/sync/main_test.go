@@ -80,13 +80,6 @@ func awaitFault(r *rig.Rig, fault *snowtest.Injected) {
 	r.Eventually("the fault fires", func() bool { return fault.Count() > 0 })
 }
 
-// sibling is another project folder with the same source and the same Snowflake.
-func sibling(r *rig.Rig) *rig.Rig {
-	other := rig.On(r.T, rig.DuckDB, r.DB)
-	other.Snow = r.Snow
-	return other
-}
-
 // requireNoLeftovers requires that nothing is staged, and that the temporary folder is empty.
 func requireNoLeftovers(r *rig.Rig) {
 	r.T.Helper()

@@ -132,7 +132,8 @@ func (l *Link) embed(ctx context.Context, o Options) error {
 	if l.Embedded, err = acquire(ctx, options, o); err != nil {
 		return err
 	}
-	if err := l.dial(ctx, client.Options{HostPort: l.Embedded.Address, Namespace: l.Embedded.Namespace}); err != nil {
+	loopback := client.ConnectionOptions{GrpcCompression: &client.GrpcCompressionNone{}}
+	if err := l.dial(ctx, client.Options{HostPort: l.Embedded.Address, Namespace: l.Embedded.Namespace, ConnectionOptions: loopback}); err != nil {
 		return err
 	}
 	l.Searchable, l.TaskTimeout = true, embeddedTaskTimeout
@@ -153,7 +154,7 @@ func acquire(ctx context.Context, options localtemporal.Options, o Options) (*lo
 			return instance, err
 		case instance.HostFingerprint != options.Fingerprint:
 			return nil, errors.Join(fault.New(fault.Usage,
-				fmt.Sprintf("process %d is using %s with another name, source, target or time zone than this config has", instance.HostPID, options.Dir),
+				fmt.Sprintf("process %d is using %s with another name, task queue, source, target or time zone than this config has", instance.HostPID, options.Dir),
 				"stop it or wait for it, so that the job does not run under its settings"), instance.Close())
 		case o.Purpose == Work:
 			return instance, nil
@@ -178,6 +179,21 @@ func (l *Link) HostGone() <-chan struct{} {
 		return nil
 	}
 	return l.Embedded.HostGone()
+}
+
+// LostHost reports, after a call has failed, whether that is because the host that was joined has exited.
+func (l *Link) LostHost(ctx context.Context) bool {
+	if l.Embedded == nil || l.Hosting() {
+		return false
+	}
+	// A host that is exiting refuses calls a moment before it is seen to be gone.
+	select {
+	case <-l.HostGone():
+		return true
+	case <-ctx.Done():
+	case <-time.After(5 * time.Second):
+	}
+	return false
 }
 
 // Close stops whatever this process runs. Unfinished jobs carry on with the next worker.

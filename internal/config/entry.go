@@ -66,7 +66,7 @@ func newTable() Table {
 	return Table{
 		CursorTimezone: "UTC",
 		Overlap:        time.Hour,
-		Backfill:       Backfill{ChunkRows: 1_000_000, Parallel: 3},
+		Backfill:       Backfill{Parallel: 3},
 		Close:          Close{MaxSnapshot: 2 * time.Hour},
 		WaitFor:        WaitFor{Every: 30 * time.Second, Timeout: time.Hour},
 		MaxRetainedWAL: 10 << 30,
@@ -74,8 +74,9 @@ func newTable() Table {
 }
 
 // withDefaults fills in the defaults that depend on other settings.
-func (e tableEntry) withDefaults() Table {
+func (e tableEntry) withDefaults(target Target) Table {
 	t := e.Table
+	t.Backfill.ChunkRows = cmp.Or(t.Backfill.ChunkRows, usualChunkRows(target))
 	t.As = cmp.Or(t.As, t.Name)
 	t.Strategy = e.strategy()
 	if t.WaitFor.SQL == "" {
@@ -85,6 +86,14 @@ func (e tableEntry) withDefaults() Table {
 		t.Reconcile = usualReconcile(t.ID())
 	}
 	return t
+}
+
+// usualChunkRows is larger for Snowflake, which is billed for the statements around each chunk.
+func usualChunkRows(target Target) int64 {
+	if target.Snowflake != nil {
+		return 4_000_000
+	}
+	return 1_000_000
 }
 
 func (e tableEntry) strategy() Strategy {

@@ -13,7 +13,7 @@ import (
 func (c *Config) Fingerprint() (string, error) {
 	source, target := c.Source, c.Target
 	parts := []string{
-		c.Name, c.Timezone, target.DuckDB, target.Schema, target.BronzeSchema,
+		c.Name, c.Temporal.TaskQueue, c.Timezone, target.DuckDB, target.Schema, target.BronzeSchema,
 		fmt.Sprint(source.MaxConnections, source.TransactionWait, source.LockTimeout, source.ReadTimeout, target.DuckDBMemory),
 		revealed(c.MaskKey),
 	}

@@ -60,7 +60,7 @@ func Parse(path string, data []byte) (*Config, error) {
 	places := make([]place, len(entries))
 	for i, e := range entries {
 		e.check(&d.problems, c)
-		c.Tables = append(c.Tables, e.withDefaults())
+		c.Tables = append(c.Tables, e.withDefaults(c.Target))
 		c.origins[e.ID()] = e.origin()
 		places[i] = e.node.at
 	}

@@ -1,10 +1,16 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tidemark-dev/tidemark/internal/fault"
 )
+
+// ErrNoTable is Select's error for a name that matches nothing.
+var ErrNoTable = errors.New("the config has no table")
 
 // Select returns the tables that a command names, each once and in that order, or all if it names none.
 // A name is schema.table, or a table's own name or its replica's where that is unambiguous.
@@ -76,7 +82,7 @@ func (c *Config) unknownTable(name string) error {
 	if nearest := Nearest(name, known); nearest != "" {
 		remedy = "did you mean " + nearest + "?"
 	}
-	return usage(fmt.Sprintf("the config has no table %q", name), remedy)
+	return fault.Wrap(fault.Usage, fmt.Errorf("%w %q", ErrNoTable, name), remedy)
 }
 
 func ids(tables []Table) []string {

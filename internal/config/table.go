@@ -80,7 +80,7 @@ func (s Since) Instant(now time.Time) time.Time {
 
 // Backfill sizes the work of every job that reads by key range.
 type Backfill struct {
-	// ChunkRows defaults to 1,000,000.
+	// ChunkRows defaults to 1,000,000, or 4,000,000 for Snowflake.
 	ChunkRows int64 `json:"chunk_rows"`
 	// Parallel is how many chunks are under way at once. The default is 3.
 	Parallel int `json:"parallel"`

@@ -82,7 +82,7 @@ func TestCompareIsTheMultisetDifference(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			local, remote := drift(random, random.IntN(1<<random.IntN(12)), []float64{0, 0.01, 0.3, 1}[random.IntN(4)])
 			// The number of buckets comes from an estimate, which may be far off.
-			requireNaiveResult(t, diff.BucketsFor(random.Int64N(1<<random.IntN(16))), local, remote)
+			requireNaiveResult(t, diff.BucketsFor(random.Int64N(1<<random.IntN(16)), 24), local, remote)
 		})
 	}
 }

@@ -18,16 +18,14 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 )
 
-// rowsPerBucket balances the bucket summaries fetched from the target against the rows fetched for
-// each bucket that differs.
-const rowsPerBucket = 24
-
-// BucketsFor returns how many buckets suit a number of rows. It is a power of two.
-func BucketsFor(rows int64) int { return 1 << bits.Len64(uint64(rows/rowsPerBucket/2)) }
+// BucketsFor returns a power of two that gives each bucket one to two times so many rows.
+func BucketsFor(rows, perBucket int64) int { return 1 << bits.Len64(uint64(rows/perBucket/2)) }
 
 // Set is a Side that is kept in a temporary file.
 type Set struct {
 	buckets []warehouse.Bucket
+	// pending hashes go into their buckets together, so that the processor overlaps the cache misses.
+	pending []int64
 	decode  func(raw []byte) (schema.Key, error)
 	file    *os.File
 	writer  *bufio.Writer
@@ -36,6 +34,7 @@ type Set struct {
 const (
 	headerSize = 12
 	bufferSize = 256 << 10
+	maxPending = 4096
 )
 
 // NewSet makes an empty set in a folder. Keys are stored as they come, and decoded only if they differ.
@@ -56,23 +55,33 @@ func diskError(err error) error {
 
 // Add puts a non-negative hash in the set.
 func (s *Set) Add(hash int64, rawKey []byte) error {
-	s.buckets[hash&int64(len(s.buckets)-1)].Add(hash)
+	if s.pending = append(s.pending, hash); len(s.pending) == maxPending {
+		s.settle()
+	}
 	record := binary.LittleEndian.AppendUint64(s.writer.AvailableBuffer(), uint64(hash))
 	record = binary.LittleEndian.AppendUint32(record, uint32(len(rawKey)))
 	_, err := s.writer.Write(append(record, rawKey...))
 	return diskError(err)
 }
 
+func (s *Set) settle() []warehouse.Bucket {
+	for _, hash := range s.pending {
+		s.buckets[hash&int64(len(s.buckets)-1)].Add(hash)
+	}
+	s.pending = s.pending[:0]
+	return s.buckets
+}
+
 // Len counts the hashes.
 func (s *Set) Len() (n int64) {
-	for _, bucket := range s.buckets {
+	for _, bucket := range s.settle() {
 		n += bucket.Count
 	}
 	return n
 }
 
 // Buckets implements Side.
-func (s *Set) Buckets(context.Context) ([]warehouse.Bucket, error) { return s.buckets, nil }
+func (s *Set) Buckets(context.Context) ([]warehouse.Bucket, error) { return s.settle(), nil }
 
 // Each implements Side.
 func (s *Set) Each(_ context.Context, buckets []int, each func(hash int64, key func() schema.Key)) (err error) {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -120,6 +121,7 @@ type Signature struct {
 
 // Sealed is a close as it is stored: the exact bytes that its hash covers, and who has signed them.
 type Sealed struct {
+	Format     int             `json:"format"`
 	Close      Close           `json:"-"`
 	Hash       string          `json:"hash"`
 	Document   json.RawMessage `json:"evidence"`
@@ -132,22 +134,30 @@ func Seal(c Close) (Sealed, error) {
 	if err != nil {
 		return Sealed{}, fmt.Errorf("encode the evidence: %w", err)
 	}
-	return Sealed{Close: c, Hash: hash(document), Document: document, Signatures: []Signature{}}, nil
+	return Sealed{Format: Format, Close: c, Hash: hash(document), Document: document, Signatures: []Signature{}}, nil
 }
+
+// ErrNewer is Open's error for a format that this release does not know.
+var ErrNewer = errors.New("the evidence was written by a newer Tidemark")
 
 // Open decodes a stored close, and fails if it no longer has the hash that was stored with it.
 func Open(document []byte, storedHash string, signatures [][]byte) (Sealed, error) {
-	sealed := Sealed{Hash: hash(document), Document: document, Signatures: make([]Signature, len(signatures))}
+	sealed := Sealed{Format: Format, Hash: hash(document), Document: document, Signatures: make([]Signature, len(signatures))}
 	if sealed.Hash != storedHash {
 		return sealed, fmt.Errorf("the evidence %.12s has been altered since it was stored", storedHash)
 	}
 	if err := json.Unmarshal(document, &sealed.Close); err != nil {
 		return sealed, fmt.Errorf("decode the evidence: %w", err)
 	}
+	newest := sealed.Close.Format
 	for i, signature := range signatures {
 		if err := json.Unmarshal(signature, &sealed.Signatures[i]); err != nil {
 			return sealed, fmt.Errorf("decode a signature: %w", err)
 		}
+		newest = max(newest, sealed.Signatures[i].Format)
+	}
+	if newest > Format {
+		return sealed, ErrNewer
 	}
 	return sealed, nil
 }

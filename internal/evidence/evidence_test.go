@@ -39,3 +39,17 @@ func TestSealedEvidenceOpensOnlyAsItWas(t *testing.T) {
 	_, err = evidence.Open(bytes.ReplaceAll(sealed.Document, []byte("10.50"), []byte("10.51")), sealed.Hash, nil)
 	require.ErrorContains(t, err, "altered")
 }
+
+func TestEvidenceOfANewerReleaseIsRefused(t *testing.T) {
+	c := matching()
+	sealed, err := evidence.Seal(c)
+	require.NoError(t, err)
+	_, err = evidence.Open(sealed.Document, sealed.Hash, [][]byte{[]byte(`{"format": 999}`)})
+	require.ErrorIs(t, err, evidence.ErrNewer)
+
+	c.Format++
+	sealed, err = evidence.Seal(c)
+	require.NoError(t, err)
+	_, err = evidence.Open(sealed.Document, sealed.Hash, nil)
+	require.ErrorIs(t, err, evidence.ErrNewer)
+}

@@ -20,6 +20,8 @@ const (
 	Fenced Class = "fenced"
 	// Reshaped means that the source's columns changed under a running job, which must plan again.
 	Reshaped Class = "reshaped"
+	// Crowded means that a wide range has too many differences, so the job must compare narrow ones.
+	Crowded Class = "crowded"
 )
 
 // Error is a cause with its class and remedy.

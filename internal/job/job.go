@@ -18,6 +18,8 @@ type Job struct {
 	Pass *Pass `json:"pass,omitempty"`
 	// Comparison is the comparison under way.
 	Comparison *Comparison `json:"comparison,omitempty"`
+	// Narrow says that its ranges must be small enough for every row of one to differ.
+	Narrow bool `json:"narrow,omitempty"`
 	// Begun says that the job has been planned once.
 	Begun bool `json:"begun,omitempty"`
 	// Loaded says that the job's own pass has finished.
@@ -101,10 +103,10 @@ type Step struct {
 // Counts is what a batch or a job did.
 type Counts struct {
 	// RowsRead counts full rows fetched from the source.
-	RowsRead  int64 `json:"rows_read,omitempty"`
-	Inserted  int64 `json:"inserted,omitempty"`
-	Updated   int64 `json:"updated,omitempty"`
-	Deleted   int64 `json:"deleted,omitempty"`
+	RowsRead  int64 `json:"rows_read"`
+	Inserted  int64 `json:"inserted"`
+	Updated   int64 `json:"updated"`
+	Deleted   int64 `json:"deleted"`
 	BadValues int64 `json:"bad_values,omitempty"`
 	Bytes     int64 `json:"bytes,omitempty"`
 	// Drift counts the rows that a comparison repaired and that no sync would have brought.

@@ -53,7 +53,6 @@ type Pass struct {
 
 // Comparison is a reconciliation's walk over key ranges. The ranges' bounds are in the target.
 type Comparison struct {
-	ID string `json:"id"`
 	// Level is what runs, which may be deeper than what was asked for.
 	Level  Level `json:"level"`
 	Ranges int   `json:"ranges"`

@@ -44,6 +44,9 @@ const (
 	Values Level = "values"
 )
 
+// Offered reports whether users may ask for the level.
+func (l Level) Offered() bool { return l == Quick || l == Hashes || l == Values }
+
 // Request says what to do. Equal requests that pile up become one job.
 type Request struct {
 	Kind Kind `json:"kind"`
@@ -72,6 +75,18 @@ type Request struct {
 	Actor Actor `json:"actor,omitzero"`
 }
 
+// Known reports whether this release can carry out a request. A later one may send others.
+func (r Request) Known() bool {
+	switch r.Kind {
+	case Reconcile:
+		return r.Level.Offered()
+	case Reseed, Signoff, Remove, Inspect, Discard:
+		return true
+	default:
+		return r.Kind.ReadsRows()
+	}
+}
+
 // IsRerun reports whether a sync re-reads a given cursor range.
 func (r Request) IsRerun() bool { return !r.From.IsZero() || !r.To.IsZero() }
 
@@ -98,6 +113,8 @@ type Actor struct {
 
 // Settings is what a table's workflow knows of the config.
 type Settings struct {
+	// Format is raised by a release that adds a setting which an older worker must not ignore.
+	Format   int          `json:"format"`
 	Pipeline string       `json:"pipeline"`
 	Timezone string       `json:"timezone"`
 	Table    config.Table `json:"table"`

@@ -26,7 +26,7 @@ type Run struct {
 	Name    string    `json:"name"`
 	Ending  Ending    `json:"outcome"`
 	Error   string    `json:"error,omitempty"`
-	AskedAt time.Time `json:"started_at"`
+	AskedAt time.Time `json:"asked_at"`
 	EndedAt time.Time `json:"ended_at"`
 	// Deadline is when the run was due to end, if the table has a deadline.
 	Deadline time.Time `json:"deadline,omitzero"`

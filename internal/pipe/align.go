@@ -15,24 +15,34 @@ import (
 // align makes the replica's stored hashes equal to the snapshot's. It does not look at the replica's
 // values: an edit made in the warehouse must show in the evidence, not be repaired out of sight.
 func (c *closing) align(ctx context.Context, snapshot *postgres.Snapshot) error {
-	filter := postgres.Filter{Since: c.Lease.Since, TargetOrder: true}
-	bounds, rows, err := snapshot.Split(ctx, filter, c.table.Backfill.ChunkRows)
+	return c.narrowIfCrowded(func() error { return c.alignRanges(ctx, snapshot) })
+}
+
+func (c *closing) alignRanges(ctx context.Context, snapshot *postgres.Snapshot) error {
+	filter := postgres.Filter{Since: c.Lease.Since}
+	bounds, rows, err := c.ranges(ctx, snapshot, filter)
 	if err != nil {
 		return err
 	}
-	c.comparison = job.Comparison{Level: job.Hashes, At: snapshot.At, Seq: c.survey.Seq()}
+	c.comparison = job.Comparison{Level: job.Hashes, Ranges: len(bounds) + 1, Rows: rows, At: snapshot.At, Seq: c.survey.Seq()}
 	c.settleDepth(&c.comparison)
 	if c.comparison.Baseline, err = snapshot.Baseline(ctx); err != nil {
 		return err
 	}
 	var gone []schema.Key
-	for i := range len(bounds) + 1 {
+	var unlisted int
+	for i := range c.comparison.Ranges {
 		filter.Range = schema.RangeAt(bounds, i)
-		found, err := c.finder(snapshot, job.Hashes).find(ctx, filter, rows/int64(len(bounds)+1), job.Baseline{})
+		found, err := c.finder(snapshot, job.Hashes).find(ctx, filter, c.comparison)
 		if err != nil {
 			return err
 		}
-		gone = append(gone, found.Gone...)
+		// Once the table is sure to be held, further keys would only fill memory.
+		if c.guard(int64(len(gone)), c.survey.Rows) != nil {
+			unlisted += len(found.Gone)
+		} else if len(found.Gone) > 0 {
+			gone = distinct(append(gone, found.Gone...))
+		}
 		c.restart("repair")
 		c.seenAt(snapshot.At)
 		if err := c.repair(ctx, snapshot, found, c.comparison); errors.Is(err, errNoDifference) {
@@ -43,10 +53,10 @@ func (c *closing) align(ctx context.Context, snapshot *postgres.Snapshot) error 
 			return err
 		}
 	}
-	return c.deleteGone(ctx, distinct(gone))
+	return c.deleteGone(ctx, gone, unlisted)
 }
 
-func (c *closing) deleteGone(ctx context.Context, gone []schema.Key) error {
+func (c *closing) deleteGone(ctx context.Context, gone []schema.Key, unlisted int) error {
 	if len(gone) == 0 {
 		return nil
 	}
@@ -54,7 +64,7 @@ func (c *closing) deleteGone(ctx context.Context, gone []schema.Key) error {
 	if err != nil {
 		return err
 	}
-	if err := c.guard(int64(len(gone)), live); err != nil {
+	if err := c.guard(int64(len(gone)+unlisted), live); err != nil {
 		return err
 	}
 	for keys := range slices.Chunk(gone, keysPerPurge) {

@@ -2,7 +2,6 @@ package pipe
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -52,10 +51,7 @@ func (p *Pipe) Certify(ctx context.Context, in job.Step) (job.Report, error) {
 	s.Lease = s.lease()
 	s.Lease.Shape = in.Lease.Shape
 	if err := c.holdSnapshot(ctx); err != nil {
-		if held, ok := errors.AsType[*heldError](err); ok {
-			return job.Report{Hold: &held.Hold, Counts: c.counts}, nil
-		}
-		return job.Report{}, err
+		return job.Report{Counts: c.counts}, err
 	}
 	return c.conclude(ctx)
 }

@@ -2,7 +2,6 @@ package pipe
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/tidemark-dev/tidemark/internal/job"
@@ -24,9 +23,6 @@ func (p *Pipe) Chunk(ctx context.Context, in job.Step) (job.Report, error) {
 		s.finish(pass)
 	}
 	receipt, err := s.run(ctx, func() error { return s.readChunk(ctx, pass) })
-	if held, ok := errors.AsType[*heldError](err); ok {
-		return job.Report{Hold: &held.Hold}, nil
-	}
 	return s.report(receipt), err
 }
 

@@ -26,16 +26,13 @@ func (p *Pipe) Compare(ctx context.Context, in job.Step) (job.Report, error) {
 			return err
 		}
 		return s.read(ctx, func(ctx context.Context, snapshot *postgres.Snapshot) (err error) {
-			if found, err = s.finder(snapshot, c.Level).find(ctx, filter, c.Rows/int64(c.Ranges), c.From); err != nil {
+			if found, err = s.finder(snapshot, c.Level).find(ctx, filter, c); err != nil {
 				return err
 			}
 			s.noteVanished(comparedList(in.Job.Request.Kind), found.Gone)
 			return s.repair(ctx, snapshot, found, c)
 		})
 	})
-	if held, ok := errors.AsType[*heldError](err); ok {
-		return job.Report{Hold: &held.Hold}, nil
-	}
 	if errors.Is(err, errNoDifference) {
 		return job.Report{Counts: job.Counts{RowsRead: found.Read}}, nil
 	}
@@ -82,9 +79,7 @@ func (s *step) countOrdinary(ctx context.Context, snapshot *postgres.Snapshot, k
 		var n int64
 		switch {
 		case s.table.FromLog && c.Baseline.Xmin != 0:
-			var written []schema.Key
-			written, err = snapshot.Sweep(ctx, filter, c.Baseline)
-			n = int64(len(written))
+			err = snapshot.Sweep(ctx, filter, c.Baseline, func(schema.Key) { n++ })
 		case s.table.Cursor != "" && !s.Job.Position.Mark.At.IsZero():
 			filter.From = s.Job.Position.Mark.At
 			n, err = snapshot.Count(ctx, filter, 0)

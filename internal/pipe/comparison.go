@@ -41,14 +41,13 @@ func (s *situation) outline(ctx context.Context, level job.Level) (c job.Compari
 	} else if err := s.replica.CheckBand(ctx, band); err != nil {
 		return c, nil, err
 	}
-	c = job.Comparison{ID: s.batch.ID, Level: level, Seq: s.survey.Seq()}
+	c = job.Comparison{Level: level, Seq: s.survey.Seq()}
 	err = s.Source.Read(ctx, s.table, func(snapshot *postgres.Snapshot) (err error) {
 		c.At = snapshot.At
 		if c.Baseline, err = snapshot.Baseline(ctx); err != nil {
 			return err
 		}
-		filter := postgres.Filter{Since: s.ledger.Scope.Admitted, Band: band, TargetOrder: true}
-		bounds, c.Rows, err = snapshot.Split(ctx, filter, s.table.Backfill.ChunkRows)
+		bounds, c.Rows, err = s.ranges(ctx, snapshot, postgres.Filter{Since: s.ledger.Scope.Admitted, Band: band})
 		return err
 	})
 	c.Ranges = len(bounds) + 1

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/job"
 	"github.com/tidemark-dev/tidemark/internal/schema"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
@@ -27,8 +28,10 @@ func (p *Pipe) Control(ctx context.Context, j job.Job) (job.Report, error) {
 		return s.discard(ctx)
 	case job.Inspect:
 		return job.Report{Hold: s.obstacle(s.holds())}, nil
-	default:
+	case job.Reseed:
 		return s.reseed(ctx)
+	default:
+		return job.Report{}, fault.New(fault.Setup, "this worker does not know the job "+string(j.Request.Kind), "upgrade it")
 	}
 }
 

@@ -24,7 +24,7 @@ func (s *step) drain(ctx context.Context) (job.Report, error) {
 		if err != nil {
 			return err
 		}
-		changes, err := log.Peek(ctx, relation.KeyNames(), s.Pass.LSN, s.table.Backfill.ChunkRows)
+		changes, err := log.Peek(ctx, relation.KeyNames(), s.Pass.LSN, s.changesPerBatch())
 		if err != nil {
 			return err
 		}
@@ -41,6 +41,17 @@ func (s *step) drain(ctx context.Context) (job.Report, error) {
 	report := s.report(receipt)
 	report.Again = receipt.Mark.At.IsZero()
 	return report, log.Advance(ctx, receipt.Ledger.LSN)
+}
+
+// RetainedWAL measures what a table's slot keeps on the source.
+func (p *Pipe) RetainedWAL(ctx context.Context, j job.Job) (int64, error) {
+	identity, err := p.Source.Identify(ctx)
+	if err != nil {
+		return 0, err
+	}
+	table := j.Settings.Table
+	slot, err := p.Source.Log(j.Settings.Pipeline, table, identity.Database).Slot(ctx, &postgres.Relation{Table: table})
+	return slot.Retained, err
 }
 
 func (s *step) readChanges(ctx context.Context, snapshot *postgres.Snapshot, changes postgres.Changes) error {
@@ -78,21 +89,4 @@ func (s *step) readChanges(ctx context.Context, snapshot *postgres.Snapshot, cha
 	}
 	s.noteVanished(syncList, found.Gone)
 	return s.fetch(ctx, snapshot, byKeys(append(present, found.Changed...), postgres.Filter{})...)
-}
-
-func distinct(keys []schema.Key) []schema.Key {
-	slices.Sort(keys)
-	return slices.Compact(keys)
-}
-
-// keysPerQuery bounds a statement's size, and the rows that a judgement keeps in memory.
-const keysPerQuery = 20_000
-
-// byKeys narrows a filter to some keys, a query's worth at a time.
-func byKeys(keys []schema.Key, filter postgres.Filter) (filters []postgres.Filter) {
-	for some := range slices.Chunk(keys, keysPerQuery) {
-		filter.Keys = some
-		filters = append(filters, filter)
-	}
-	return filters
 }

@@ -48,9 +48,9 @@ func (p *Pipe) DryRun(ctx context.Context, settings job.Settings, request job.Re
 	if err != nil {
 		return Preview{}, err
 	}
-	level, adopting := request.Level, request.Kind == job.Adopt
+	level := request.Level
 	switch hold := s.obstacle(s.holds()); {
-	case adopting:
+	case request.Kind == job.Adopt:
 		level, err = job.Values, s.previewAdoption(ctx)
 	case hold != nil:
 		return Preview{Hold: hold}, nil
@@ -60,21 +60,30 @@ func (p *Pipe) DryRun(ctx context.Context, settings job.Settings, request job.Re
 	if err != nil {
 		return Preview{}, err
 	}
-	c, bounds, err := s.outline(ctx, level)
-	if err != nil {
-		return Preview{}, err
-	}
 	dir, remove, err := p.scratch.Dir()
 	if err != nil {
 		return Preview{}, err
 	}
 	defer remove()
-	preview := Preview{Level: c.Level, Warnings: s.warnings}
+	s.dir = dir
+	var preview Preview
+	err = s.narrowIfCrowded(func() (err error) {
+		preview, err = s.preview(ctx, level)
+		return err
+	})
+	return preview, err
+}
+
+func (s *situation) preview(ctx context.Context, level job.Level) (Preview, error) {
+	c, bounds, err := s.outline(ctx, level)
+	preview := Preview{Level: c.Level, Warnings: slices.Compact(s.warnings)}
 	for i := 0; i < c.Ranges && err == nil; i++ {
-		filter := postgres.Filter{Since: s.ledger.Scope.Admitted, Band: request.Where, Range: schema.RangeAt(bounds, i)}
-		err = p.Source.Read(ctx, s.table, func(snapshot *postgres.Snapshot) error {
-			f := &finder{Pipe: p, snapshot: snapshot, replica: p.Store.Replica(s.table.As, snapshot.Layout), dir: dir, level: c.Level, unclaimed: adopting}
-			found, err := f.find(ctx, filter, c.Rows/int64(c.Ranges), c.From)
+		filter := postgres.Filter{Since: s.ledger.Scope.Admitted, Band: bandOf(s.Job), Range: schema.RangeAt(bounds, i)}
+		err = s.Source.Read(ctx, s.table, func(snapshot *postgres.Snapshot) error {
+			s.replica = s.Store.Replica(s.table.As, snapshot.Layout)
+			f := s.finder(snapshot, c.Level)
+			f.unclaimed = s.Job.Request.Kind == job.Adopt
+			found, err := f.find(ctx, filter, c)
 			preview.add(found, snapshot.Layout.KeyColumns())
 			return err
 		})

@@ -2,7 +2,6 @@ package pipe
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/tidemark-dev/tidemark/internal/job"
@@ -60,9 +59,6 @@ func (p *Pipe) Purge(ctx context.Context, in job.Step) (job.Report, error) {
 			return nil
 		})
 	})
-	if held, ok := errors.AsType[*heldError](err); ok {
-		return job.Report{Hold: &held.Hold}, nil
-	}
 	report := s.report(receipt)
 	report.Again = receipt.Ledger.Vanished[list] > 0
 	return report, err
@@ -98,10 +94,10 @@ func (s *step) purge(ctx context.Context, snapshot *postgres.Snapshot, list stri
 	return s.fetch(ctx, snapshot, byKeys(append(found.Changed, found.Duplicated...), postgres.Filter{})...)
 }
 
-// heldError carries a hold out of a step.
-type heldError struct{ job.Hold }
+// HeldError carries a hold out of a step, from however deep in its transaction. It is no failure.
+type HeldError struct{ job.Hold }
 
-func (e *heldError) Error() string { return e.Cause }
+func (e *HeldError) Error() string { return e.Cause }
 
 // guard holds the table if a job would delete too many of the replica's live rows, or all of them.
 func (s *step) guard(gone, live int64) error {
@@ -114,7 +110,7 @@ func (s *step) guard(gone, live int64) error {
 	if gone >= live {
 		why = "which would empty it"
 	}
-	return &heldError{job.Hold{
+	return &HeldError{job.Hold{
 		Reason: job.TooManyGone, Rows: gone,
 		Cause: fmt.Sprintf("%d of the replica's %d rows are gone from the source, %s. Nothing has been deleted.", gone, live, why),
 		Ways:  []job.Way{s.way("delete them", "approve"), s.way("keep them", "cancel")},

@@ -3,6 +3,7 @@ package pipe
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,7 +25,11 @@ func Closes(ctx context.Context, store *warehouse.Store, table config.Table, per
 	}
 	closes := make([]evidence.Sealed, len(stored))
 	for i, e := range stored {
-		if closes[i], err = evidence.Open(e.Document, e.Hash, e.Signatures); err != nil {
+		closes[i], err = evidence.Open(e.Document, e.Hash, e.Signatures)
+		if errors.Is(err, evidence.ErrNewer) {
+			return nil, fault.Wrap(fault.Setup, fmt.Errorf("%s, %s: %w", table.ID(), period, err), "upgrade Tidemark; nothing was changed")
+		}
+		if err != nil {
 			return nil, fault.Wrap(fault.Data, fmt.Errorf("%s, %s: %w", table.ID(), period, err), "restore _tm_closes from before it was edited")
 		}
 	}

@@ -186,15 +186,12 @@ func (s *step) bounds(ctx context.Context, list string, n int) (schema.Range, er
 	if n == 1 {
 		return schema.Range{}, nil
 	}
-	bounds, err := s.replica.List(ctx, list, n)
-	if err != nil {
-		return schema.Range{}, err
-	}
-	if len(bounds) != n-1 {
-		return schema.Range{}, fault.New(fault.Fenced, fmt.Sprintf("_tm_keys has %d of the %d bounds that split %s", len(bounds), n-1, s.table.ID()),
+	within, found, err := s.replica.RangeAt(ctx, list, s.Index)
+	if err == nil && found != n-1 {
+		err = fault.New(fault.Fenced, fmt.Sprintf("_tm_keys has %d of the %d bounds that split %s", found, n-1, s.table.ID()),
 			"if that table was edited, run `tidemark reload` to plan afresh")
 	}
-	return schema.RangeAt(bounds, s.Index), nil
+	return within, err
 }
 
 func (s *step) audit(action, detail string, actor job.Actor) {

@@ -54,7 +54,7 @@ func (s *situation) startSingle(ctx context.Context, pass job.Pass) (job.Plan, e
 func (s *situation) startWindow(ctx context.Context, pass job.Pass) (job.Plan, error) {
 	t, approval := s.table, s.Job.Approval
 	err := s.Source.Read(ctx, t, func(snapshot *postgres.Snapshot) (err error) {
-		pass.Rows, err = snapshot.Count(ctx, filterOf(pass, s.lease()), max(t.Backfill.ChunkRows, t.MaxRows)+1)
+		pass.Rows, err = snapshot.Count(ctx, filterOf(pass, s.lease()), max(s.changesPerBatch(), t.MaxRows)+1)
 		return err
 	})
 	switch {
@@ -66,7 +66,7 @@ func (s *situation) startWindow(ctx context.Context, pass job.Pass) (job.Plan, e
 		return job.Plan{Action: job.Done, Report: job.Report{Hold: held}}, nil
 	case pass.Rows == 0 && s.maySleep(pass):
 		return job.Plan{Action: job.Done, Report: job.Report{Mark: pass.Mark}}, nil
-	case pass.Rows <= t.Backfill.ChunkRows && !approval.Volume:
+	case pass.Rows <= s.changesPerBatch() && !approval.Volume:
 		return s.startSingle(ctx, pass)
 	}
 	if err := s.claim(ctx); err != nil {

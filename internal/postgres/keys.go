@@ -35,6 +35,14 @@ func possible(parts []string, columns []schema.Column) bool {
 	return true
 }
 
+// Possible keeps the keys, or the starts of keys, that the source's columns can hold.
+func Possible(keys []schema.Key, columns []schema.Column) []schema.Key {
+	return slices.DeleteFunc(keys, func(key schema.Key) bool {
+		parts, ok := key.Parts()
+		return !ok || !possible(parts, columns)
+	})
+}
+
 // DeletedKeys returns the keys that the table's `deletes.log` has recorded since an instant.
 func (s *Snapshot) DeletedKeys(ctx context.Context, from time.Time) ([]schema.Key, error) {
 	log, columns := s.Table.Deletes.Log, s.Layout.KeyColumns()

@@ -34,7 +34,8 @@ type Relation struct {
 	Attributes []mapping.Attribute
 
 	cursorKind schema.Kind
-	bytes      int64
+	// bytes leaves out the long values that storedBytes includes. analysedRows may be stale, or zero.
+	bytes, storedBytes, analysedRows int64
 	// byteOrdered names the text columns that the source sorts by their bytes, as the targets do.
 	byteOrdered []string
 }
@@ -131,12 +132,17 @@ const family = `WITH RECURSIVE family(oid) AS (
 
 const relationFacts = family + `
 	SELECT c.relkind = 'r' AND c.relhassubclass, row_security_active(c.oid),
-	  (SELECT coalesce(sum(pg_relation_size(oid)), 0)::bigint FROM family),
+	  size.*,
 	  ARRAY(SELECT a.attname::text FROM pg_attribute a JOIN pg_collation l ON l.oid = a.attcollation, pg_database d
 	        WHERE a.attrelid = c.oid AND a.atttypid IN ('text'::regtype, 'varchar'::regtype) AND d.datname = current_database()
 	          AND (l.collname IN ('C', 'POSIX') OR l.collname = 'default' AND d.datcollate IN ('C', 'POSIX', 'C.UTF-8', 'C.utf8')
 	               AND coalesce(to_jsonb(d) ->> 'datlocprovider', 'c') <> 'i'))
-	FROM pg_class c WHERE c.oid = $1`
+	FROM pg_class c, (
+	  SELECT coalesce(sum(pg_relation_size(oid)), 0)::bigint,
+	    coalesce(sum(pg_relation_size(oid) + coalesce(pg_relation_size(nullif(reltoastrelid, 0)), 0)), 0)::bigint,
+	    coalesce(sum(reltuples::float8) FILTER (WHERE reltuples > 0 AND relkind <> 'p'), 0)::bigint
+	  FROM family JOIN pg_class USING (oid)) AS size
+	WHERE c.oid = $1`
 
 func (s *Source) describe(ctx context.Context, conn *pgx.Conn, table config.Table) (*Relation, error) {
 	oid, kind, err := locate(ctx, conn, table.Schema, table.Name)
@@ -145,7 +151,7 @@ func (s *Source) describe(ctx context.Context, conn *pgx.Conn, table config.Tabl
 	}
 	r := &Relation{Table: table, OID: oid, IsView: kind == "v"}
 	var inherited, rowSecurity bool
-	if err := conn.QueryRow(ctx, relationFacts, oid).Scan(&inherited, &rowSecurity, &r.bytes, &r.byteOrdered); err != nil {
+	if err := conn.QueryRow(ctx, relationFacts, oid).Scan(&inherited, &rowSecurity, &r.bytes, &r.storedBytes, &r.analysedRows, &r.byteOrdered); err != nil {
 		return nil, err
 	}
 	r.Filtered = table.AcceptRowSecurity && (rowSecurity || r.IsView)

@@ -114,12 +114,12 @@ func names(columns []schema.Column) string {
 
 // CopyRows streams whole rows.
 func (s *Snapshot) CopyRows(ctx context.Context, f Filter, stream io.WriteCloser) error {
-	return s.copyOut(ctx, stream, "SELECT "+selects(s.Layout.Columns)+s.from(f))
+	return s.Copy(ctx, s.Layout, f, stream)
 }
 
-// CopyKeys streams the rows' keys alone.
-func (s *Snapshot) CopyKeys(ctx context.Context, f Filter, stream io.WriteCloser) error {
-	return s.copyOut(ctx, stream, "SELECT "+selects(s.Layout.KeyColumns())+s.from(f))
+// Copy streams a layout's columns of the rows.
+func (s *Snapshot) Copy(ctx context.Context, layout schema.Layout, f Filter, stream io.WriteCloser) error {
+	return s.copyOut(ctx, stream, "SELECT "+selects(layout.Columns)+s.from(f))
 }
 
 // CopyTexts streams the values that the replica should hold, as PostgreSQL works them out.
@@ -138,13 +138,19 @@ func (s *Snapshot) Keys(ctx context.Context, f Filter) ([]schema.Key, error) {
 
 // keysFrom selects a layout of key columns from the rest of a query.
 func (s *Snapshot) keysFrom(ctx context.Context, layout schema.Layout, from string) (keys []schema.Key, err error) {
+	err = s.eachKey(ctx, layout, from, func(key schema.Key) { keys = append(keys, key) })
+	return keys, err
+}
+
+func (s *Snapshot) eachKey(ctx context.Context, layout schema.Layout, from string, each func(schema.Key)) error {
 	stream := batch.NewDigester(layout, batch.Options{Table: s.Table.ID()}, func(d batch.Digest) error {
 		key, err := batch.DecodeKey(layout, d.RawKey)
-		keys = append(keys, key)
+		if err == nil {
+			each(key)
+		}
 		return err
 	})
-	err = s.copyOut(ctx, stream, "SELECT "+selects(layout.Columns)+from)
-	return keys, err
+	return s.copyOut(ctx, stream, "SELECT "+selects(layout.Columns)+from)
 }
 
 // Count counts rows, and stops at limit if that is positive.

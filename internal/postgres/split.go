@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ const (
 	sampleAbove = 64 << 20
 	// scanFactor enlarges ranges that no index serves, since each of them costs a scan of the table.
 	scanFactor = 8
+	// chunkBytes bounds a chunk of wide rows, and so the temporary disk, by what they take in the source.
+	chunkBytes = 1 << 30
 )
 
 // sortsAlike reports whether the source orders a key column as the targets do.
@@ -26,17 +29,25 @@ func (r *Relation) sortsAlike(column schema.Column) bool {
 	return column.Type.Kind != schema.Text || slices.Contains(r.byteOrdered, column.Source)
 }
 
+// RangeColumns returns the key columns that cut ranges which both sides share, and those ranges' size.
+func (r *Relation) RangeColumns(rows int64) ([]schema.Column, int64) {
+	columns := r.Layout.KeyColumns()
+	switch alike := slices.IndexFunc(columns, func(c schema.Column) bool { return !r.sortsAlike(c) }); {
+	case alike == 0:
+		return columns[:1], min(rows, math.MaxInt64/scanFactor) * scanFactor
+	case alike > 0:
+		return columns[:alike], rows
+	default:
+		return columns, rows
+	}
+}
+
 // Split returns bounds that divide the selected rows into chunks of about chunkRows, and about how many
 // rows there are. It goes by the rows themselves, so skewed and sparse keys split evenly.
 func (s *Snapshot) Split(ctx context.Context, f Filter, chunkRows int64) (bounds []schema.Key, rows int64, err error) {
 	columns := s.Layout.KeyColumns()
 	if f.TargetOrder {
-		alike := slices.IndexFunc(columns, func(c schema.Column) bool { return !s.sortsAlike(c) })
-		if alike == 0 {
-			columns, chunkRows = columns[:1], chunkRows*scanFactor
-		} else if alike > 0 {
-			columns = columns[:alike]
-		}
+		columns, chunkRows = s.RangeColumns(chunkRows)
 	}
 	from, share := s.from(f), 1.0
 	if !s.IsView && s.bytes > sampleAbove && chunkRows > sampledRows && f.From.IsZero() {
@@ -48,16 +59,25 @@ func (s *Snapshot) Split(ctx context.Context, f Filter, chunkRows int64) (bounds
 		return nil, 0, err
 	}
 	rows = int64(float64(sampled) / share)
-	if rows <= chunkRows || len(columns) == 0 {
+	chunks := (rows-1)/chunkRows + 1
+	if !f.TargetOrder {
+		chunks = max(chunks, s.chunksByBytes(rows))
+	}
+	if chunks <= 1 || sampled == 0 || len(columns) == 0 {
 		return nil, rows, nil
 	}
 	// Equal chunks, so that no small last one runs on its own.
-	chunks := (rows + chunkRows - 1) / chunkRows
 	step := (sampled + chunks - 1) / chunks
 	bounds, err = s.keysFrom(ctx, schema.Layout{Columns: columns, Key: s.Layout.KeyOnly().Key[:len(columns)]}, fmt.Sprintf(
 		" FROM (SELECT %s, row_number() OVER (ORDER BY %s) - 1 AS _tm_place%s) AS numbered WHERE _tm_place > 0 AND _tm_place %% %d = 0 ORDER BY _tm_place",
 		names(columns), strings.Join(s.order(len(columns), f.TargetOrder), ", "), from, step))
 	return slices.Compact(bounds), rows, err
+}
+
+// chunksByBytes says how many chunks some of the relation's rows need to stay within chunkBytes.
+func (r *Relation) chunksByBytes(rows int64) int64 {
+	share := float64(rows) / float64(max(rows, r.analysedRows, 1))
+	return int64(math.Ceil(share * float64(r.storedBytes) / chunkBytes))
 }
 
 // Estimate says about how many rows a filter selects: exactly if they are few, and else by the planner.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/tidemark-dev/tidemark/internal/job"
 	"github.com/tidemark-dev/tidemark/internal/schema"
@@ -33,21 +34,36 @@ func Reaches(from, to job.Baseline) bool {
 	return from.Xmin != 0 && from.Storage == to.Storage && to.Xmin >= from.Xmin && to.Xmin-from.Xmin < sweepReach
 }
 
-// Sweep returns the keys of the selected rows that were written at or after a baseline. Ages, unlike
-// xids, compare across a wraparound. A frozen row keeps its xmin, so it is found if it is new; if it is
-// ancient its xmin may look new again, which costs only a look at the row.
-func (s *Snapshot) Sweep(ctx context.Context, f Filter, from job.Baseline) ([]schema.Key, error) {
-	recent := fmt.Sprintf("age(xmin) BETWEEN 0 AND (SELECT age('%d'::xid))", uint32(from.Xmin))
+// writtenSince selects the rows that were written at or after a baseline. Ages, unlike xids, compare
+// across a wraparound. A frozen row keeps its xmin, so it is found if it is new; if it is ancient its
+// xmin may look new again, which costs only a look at the row.
+func writtenSince(from job.Baseline) string {
+	return fmt.Sprintf("age(xmin) BETWEEN 0 AND (SELECT age('%d'::xid))", uint32(from.Xmin))
+}
+
+// SweptKeys is the layout in which to copy a table's keys and sweep it in one scan. Its last column is
+// NULL except in the rows that were written at or after the baseline.
+func (r *Relation) SweptKeys(from job.Baseline) schema.Layout {
+	layout := r.Layout.KeyOnly()
+	layout.Columns = append(slices.Clip(layout.Columns), schema.Column{
+		Name: "_tm_written", Type: schema.Type{Kind: schema.Bool}, Wire: schema.Bool, Select: "CASE WHEN " + writtenSince(from) + " THEN true END",
+	})
+	return layout
+}
+
+// Sweep calls each with the key of every selected row that was written at or after a baseline.
+func (s *Snapshot) Sweep(ctx context.Context, f Filter, from job.Baseline, each func(schema.Key)) error {
+	recent := writtenSince(from)
 	layout := s.Layout.KeyOnly()
 	if !s.IsView {
-		return s.keysFrom(ctx, layout, s.from(f)+" AND "+recent)
+		return s.eachKey(ctx, layout, s.from(f)+" AND "+recent, each)
 	}
 	inRange := ""
 	for _, term := range s.inRange(f) {
 		inRange += " AND " + term
 	}
 	key := names(layout.Columns)
-	return s.keysFrom(ctx, layout, fmt.Sprintf("%s AND (%s) IN (SELECT %s FROM %s AS _tm_base WHERE %s%s)", s.from(f), key, qualified(layout.Columns), s.base(), recent, inRange))
+	return s.eachKey(ctx, layout, fmt.Sprintf("%s AND (%s) IN (SELECT %s FROM %s AS _tm_base WHERE %s%s)", s.from(f), key, qualified(layout.Columns), s.base(), recent, inRange), each)
 }
 
 // qualified keeps a key column that the base table lacks from resolving to the view's.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -122,6 +123,25 @@ func (r *Replica) values(ctx context.Context, from string, args []string, each f
 		cells = canonical(cells, r.layout.Columns, row)
 		return each(cells)
 	})
+}
+
+// Split returns bounds, made of some leading key columns, that divide the selected rows into ranges of a size.
+func (r *Replica) Split(ctx context.Context, s Selection, columns []schema.Column, rows int64) (bounds []schema.Key, err error) {
+	if len(columns) == 0 {
+		return nil, nil
+	}
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = "r." + r.col(column.Name)
+	}
+	where, args := r.where(s)
+	statement := fmt.Sprintf("SELECT %s FROM (SELECT %[2]s, ROW_NUMBER() OVER (ORDER BY %[2]s) - 1 AS _tm_place FROM %s AS r WHERE %s) AS r "+
+		"WHERE _tm_place > 0 AND MOD(_tm_place, %d) = 0 ORDER BY _tm_place", r.texts(columns), strings.Join(names, ", "), r.table, where, rows)
+	err = r.query(ctx, statement, args, func(row [][]byte) error {
+		bounds = append(bounds, schema.NewKey(canonical(nil, columns, row)))
+		return nil
+	})
+	return slices.Compact(bounds), err
 }
 
 // CheckBand makes sure that the target can evaluate a band.

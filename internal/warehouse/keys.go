@@ -140,6 +140,20 @@ func (r *Replica) List(ctx context.Context, list string, limit int) (keys []sche
 	return keys, err
 }
 
+// RangeAt returns one of the ranges into which a list of bounds divides the keys, and the list's length.
+func (r *Replica) RangeAt(ctx context.Context, list string, i int) (within schema.Range, bounds int, err error) {
+	at := func(place int) string {
+		return fmt.Sprintf("MAX(CASE WHEN %s = %d THEN %s END)", r.col("place"), place, r.col("row_key"))
+	}
+	statement := fmt.Sprintf("SELECT COUNT(DISTINCT %s), %s, %s FROM %s WHERE %s", r.col("place"), at(i-1), at(i), r.name(keysTable.name), r.inList())
+	err = r.query(ctx, statement, []string{r.id, list}, func(row [][]byte) error {
+		n, err := parseInt(row[0])
+		within, bounds = schema.Range{From: schema.Key(row[1]), To: schema.Key(row[2])}, int(n)
+		return err
+	})
+	return within, bounds, err
+}
+
 // Exposure counts the distinct keys in a list, and the replica's live rows.
 func (r *Replica) Exposure(ctx context.Context, list string) (listed, live int64, err error) {
 	statement := fmt.Sprintf("SELECT (SELECT COUNT(DISTINCT %s) FROM %s WHERE %s), (SELECT COUNT(*) FROM %s AS r WHERE %s)",

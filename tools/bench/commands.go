@@ -101,7 +101,7 @@ func (b *bench) watchDisk() (stop func() int64) {
 	size := func() (total int64) {
 		for _, folder := range []string{"tmp", "warehouse.duckdb.tmp"} {
 			_ = filepath.WalkDir(filepath.Join(b.dir, "project", folder), func(_ string, entry fs.DirEntry, err error) error {
-				if err == nil && !entry.IsDir() {
+				if err == nil && entry.Type().IsRegular() {
 					if info, err := entry.Info(); err == nil {
 						total += info.Size()
 					}

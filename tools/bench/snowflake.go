@@ -4,14 +4,41 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/tidemark-dev/tidemark/internal/testenv/snowtest"
 	"github.com/tidemark-dev/tidemark/internal/testenv/temporaltest"
 )
 
-// onSnowflake runs jobs through a worker of its own, against the test server and a separate Temporal,
-// and prints the worker's peak memory. The test server's times say nothing of Snowflake's.
-func (b *bench) onSnowflake(jobs func(server *snowtest.Server, rows int64) error) error {
+// billed is a job whose use of Snowflake is counted. prepare changes the source, and says what the job must write.
+type billed struct {
+	name    string
+	prepare func() (written, error)
+	args    []string
+}
+
+func (b *bench) billedJobs() []billed {
+	everything := func() (want written, err error) {
+		want.Inserted, err = b.count()
+		return want, err
+	}
+	nothing := func() (written, error) { return written{}, nil }
+	return []billed{
+		{"Backfill", everything, []string{"sync"}},
+		{"Sync of scattered changes", b.change, []string{"sync"}},
+		{"Idle sync", nothing, []string{"sync"}},
+		{"reconcile --level quick, no drift", nothing, []string{"reconcile", "--level", "quick"}},
+		{quick, b.drift, []string{"reconcile", "--level", "quick"}},
+		{hashes, b.drift, []string{"reconcile", "--level", "hashes"}},
+		{"reconcile --level values", b.drift, []string{"reconcile", "--level", "values"}},
+	}
+}
+
+// snowflake runs jobs through a worker of its own, against the test server and a separate Temporal. It
+// prints what each asks of Snowflake, and the worker's peak memory. The test server's times say nothing
+// of Snowflake's.
+func (b *bench) snowflake(jobs []billed) error {
 	dir := filepath.Join(b.dir, "snowflake")
 	defer os.RemoveAll(dir)
 	if err := os.Mkdir(dir, 0o700); err != nil {
@@ -27,62 +54,38 @@ func (b *bench) onSnowflake(jobs func(server *snowtest.Server, rows int64) error
 		return err
 	}
 	defer temporal.Stop()
-	rows, err := b.count()
-	if err == nil {
-		err = b.project(fmt.Sprintf("temporal: {address: %q}\ntarget: {snowflake: {dsn: %q}}", temporal.Address, server.DSN()))
-	}
-	if err != nil {
+	if err := b.project(fmt.Sprintf("temporal: {address: %q}\ntarget: {snowflake: {dsn: %q}}", temporal.Address, server.DSN())); err != nil {
 		return err
 	}
 	stop, err := b.worker()
 	if err != nil {
 		return err
 	}
-	err = jobs(server, rows)
+	b.disk = 0
+	err = b.bill(server, jobs)
 	if peak := stop(); err == nil {
-		fmt.Printf("\nPeak memory of the Snowflake worker at %d rows: %d MB %s\n", b.rows, peak/megabyte, verdict(float64(peak/megabyte), 400, 200))
+		fmt.Printf("\nPeak memory of the Snowflake worker at %d rows: %d MB %s\nIts peak temporary disk: %d MB\n",
+			b.rows, peak/megabyte, verdict(float64(peak/megabyte), 400, 200), b.disk/megabyte)
 	}
 	return err
 }
 
-// snowflake counts what each kind of job asks of Snowflake, which is what it bills.
-func (b *bench) snowflake() error {
-	return b.onSnowflake(func(server *snowtest.Server, rows int64) error {
-		fmt.Println("\n| Job on the Snowflake test server | Statements | That need a warehouse | Transactions | Files staged | MB staged | Rows fetched |\n| --- | --: | --: | --: | --: | --: | --: |")
-		nothing := func() (written, error) { return written{}, nil }
-		for _, job := range []struct {
-			name    string
-			prepare func() (written, error)
-			args    []string
-		}{
-			{"Backfill", func() (written, error) { return written{Inserted: rows}, nil }, []string{"sync"}},
-			{"Idle sync", nothing, []string{"sync"}},
-			{quick, b.drift, []string{"reconcile", "--level", "quick"}},
-			{hashes, b.drift, []string{"reconcile", "--level", "hashes"}},
-			{"reconcile --level values", b.drift, []string{"reconcile", "--level", "values"}},
-			{"Sync of scattered changes", b.change, []string{"sync"}},
-		} {
-			want, err := job.prepare()
-			if err != nil {
-				return err
-			}
-			server.ResetUsage()
-			if _, err := b.tidemark(want, job.args...); err != nil {
-				return err
-			}
-			u := server.Usage()
-			fmt.Printf("| %s | %d | %d | %d | %d | %.1f | %d |\n", job.name, u.Statements, u.WarehouseStatements, u.Transactions, u.StagedFiles, float64(u.StagedBytes)/megabyte, u.RowsFetched)
-		}
-		return b.verify(server.Query, "landing.bookings")
-	})
-}
-
-// snowflakeMemory only backfills.
-func (b *bench) snowflakeMemory() error {
-	return b.onSnowflake(func(server *snowtest.Server, rows int64) error {
-		if _, err := b.tidemark(written{Inserted: rows}, "sync"); err != nil {
+func (b *bench) bill(server *snowtest.Server, jobs []billed) error {
+	fmt.Println("\n| Job on the Snowflake test server | Statements | That need a warehouse | Transactions | COPYs | Files staged | MB staged | Rows fetched |")
+	fmt.Println("| --- | --: | --: | --: | --: | --: | --: | --: |")
+	for _, job := range jobs {
+		want, err := job.prepare()
+		if err != nil {
 			return err
 		}
-		return b.verify(server.Query, "landing.bookings")
-	})
+		server.ResetUsage()
+		if _, err := b.tidemark(want, job.args...); err != nil {
+			return err
+		}
+		u := server.Usage()
+		copies := slices.DeleteFunc(server.Statements(), func(statement string) bool { return !strings.HasPrefix(statement, "COPY") })
+		fmt.Printf("| %s | %d | %d | %d | %d | %d | %.1f | %d |\n",
+			job.name, u.Statements, u.WarehouseStatements, u.Transactions, len(copies), u.StagedFiles, float64(u.StagedBytes)/megabyte, u.RowsFetched)
+	}
+	return b.verify(server.Query, "landing.bookings")
 }

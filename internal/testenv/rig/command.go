@@ -104,8 +104,8 @@ func (r *Rig) Start(args ...string) *Process {
 	binary, err := Binary()
 	require.NoError(r.T, err)
 	p := &Process{rig: r, cmd: exec.Command(binary, args...), done: make(chan struct{})}
-	// Collecting garbage less often saves a tenth of each short command.
-	env := []string{"GOGC=400", "HOME=" + r.Dir, "TMPDIR=" + r.Path("tmp"), "SOURCE_URL=" + r.SourceURL}
+	// A short command need not collect garbage, which saves a fifth of its time.
+	env := []string{"GOGC=off", "GOMEMLIMIT=384MiB", "HOME=" + r.Dir, "TMPDIR=" + r.Path("tmp"), "SOURCE_URL=" + r.SourceURL}
 	if r.Snow != nil {
 		env = append(env, "SNOWFLAKE_DSN="+r.Snow.DSN())
 	}

@@ -61,6 +61,14 @@ func On(t *testing.T, target Target, db *pgtest.DB) *Rig {
 	return r
 }
 
+// Sibling returns another project folder with the same source and the same Snowflake.
+func (r *Rig) Sibling() *Rig {
+	r.T.Helper()
+	other := On(r.T, DuckDB, r.DB)
+	other.Snow, other.SourceURL = r.Snow, r.SourceURL
+	return other
+}
+
 // Both runs a test once on each target.
 func Both(t *testing.T, test func(t *testing.T, r *Rig)) {
 	t.Helper()

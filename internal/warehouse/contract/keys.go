@@ -46,6 +46,7 @@ func keying(t *trial) {
 	t.expectRows("the rows found by key", found, some...)
 	hashing(s)
 	listing(s)
+	splitting(s)
 
 	// A NULL key is in no source, so a comparison must come across it and be able to delete it.
 	t.exec(fmt.Sprintf("UPDATE %s SET %s = NULL WHERE %s = ''", s.Name(), t.col("ref"), t.col("code")))
@@ -92,6 +93,21 @@ func hashing(s *scratch) {
 		found = append(found, row{string(key()), fmt.Sprint(hash)})
 	}))
 	t.expectRows("the keys in a bucket", found, bucket0...)
+}
+
+func splitting(s *scratch) {
+	const list = "bounds"
+	t := s.t
+	bounds, err := s.Split(t.ctx, warehouse.Selection{}, s.layout.KeyColumns(), 3)
+	t.must("split the rows", err)
+	expect(t, "the bounds", fmt.Sprint(keysOf(keyed[3], keyed[6])), fmt.Sprint(bounds))
+
+	t.must("store the bounds", s.ChangeList(t.ctx, warehouse.ListChange{List: list, Add: bounds}))
+	for i := range len(bounds) + 1 {
+		within, stored, err := s.RangeAt(t.ctx, list, i)
+		t.must("read a range", err)
+		expect(t, "a stored range", fmt.Sprint(schema.RangeAt(bounds, i), len(bounds)), fmt.Sprint(within, stored))
+	}
 }
 
 func listing(s *scratch) {

@@ -1,0 +1,58 @@
+package pipe
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/job"
+	"github.com/tidemark-dev/tidemark/internal/postgres"
+	"github.com/tidemark-dev/tidemark/internal/schema"
+	"github.com/tidemark-dev/tidemark/internal/warehouse"
+)
+
+// A comparison holds the keys that may differ in memory, one range at a time. It starts with wide
+// ranges, which cost the fewest statements. If one is crowded, it starts again with ranges so narrow
+// that every row may differ.
+const narrowRows = 250_000
+
+var errCrowded = fault.New(fault.Crowded, "too many rows of one range may differ", "the job compares again in narrower ranges")
+
+func (s *step) mostSuspects() int {
+	if s.Job.Narrow {
+		return math.MaxInt
+	}
+	// Each side names a changed row, and the sweep may too. Only a lopsided range has more than that.
+	return int(min(4*min(s.table.Backfill.ChunkRows, narrowRows), narrowRows))
+}
+
+// ranges divides a comparison, and says about how many rows it has.
+func (s *step) ranges(ctx context.Context, snapshot *postgres.Snapshot, filter postgres.Filter) (bounds []schema.Key, rows int64, err error) {
+	filter.TargetOrder = true
+	size := s.table.Backfill.ChunkRows
+	if s.Job.Narrow {
+		size = min(size, narrowRows)
+	}
+	if bounds, rows, err = snapshot.Split(ctx, filter, size); err != nil || !s.Job.Narrow {
+		return bounds, rows, err
+	}
+	// After a purge the source has no rows to cut by, just where the replica has most to lose.
+	columns, size := snapshot.RangeColumns(size)
+	selection := warehouse.Selection{Where: filter.Band, Unclaimed: s.Job.Request.Kind == job.Adopt}
+	theirs, err := s.replica.Split(ctx, selection, columns, size)
+	if theirs = postgres.Possible(theirs, columns); len(theirs) > len(bounds) {
+		return theirs, int64(len(theirs)+1) * size, err
+	}
+	return bounds, rows, err
+}
+
+// narrowIfCrowded runs a comparison that does not go through the job's workflow, which does the same.
+func (s *step) narrowIfCrowded(compare func() error) error {
+	err := compare()
+	if errors.Is(err, errCrowded) {
+		s.Job.Narrow = true
+		return compare()
+	}
+	return err
+}

@@ -1,0 +1,44 @@
+package workflows
+
+import (
+	"encoding/json"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/tidemark-dev/tidemark/internal/job"
+)
+
+// configure takes new settings. The running job picks them up at its next batch.
+func (t *table) configure(ctx workflow.Context, settings job.Settings) {
+	if settings.Table.ID() != t.id() {
+		t.Refused = "configure: the settings are not this table's; send them with `tidemark apply`"
+		return
+	}
+	if settings.Format > StateFormat {
+		t.Refused = "configure: this worker does not know the settings\n  " + upgradeWorkers
+		return
+	}
+	was, now := t.Settings.Table, settings.Table
+	if sameJSON(t.Settings, settings) {
+		return
+	}
+	t.Settings = settings
+	if t.running != nil {
+		t.running.outdated = true
+	}
+	if was.Deadline != now.Deadline {
+		t.Due = time.Time{}
+	}
+	if t.HeldTicket != nil && (was.MaxRows != now.MaxRows || !sameJSON(was.Deletes, now.Deletes)) {
+		t.retryHeld(ctx)
+	}
+}
+
+func sameJSON[T any](a, b T) bool { return encode(a) == encode(b) }
+
+func encode[T any](v T) string {
+	//workflowcheck:ignore
+	encoded, _ := json.Marshal(v) // Only plain structs are passed, and they always encode.
+	return string(encoded)
+}

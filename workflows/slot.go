@@ -1,0 +1,46 @@
+package workflows
+
+import (
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/tidemark-dev/tidemark/internal/job"
+)
+
+// slotEvery is how often a slot is measured while no sync succeeds. That is when its WAL piles up.
+const slotEvery = 15 * time.Minute
+
+// slotDue is when to measure the table's slot next, or zero if it has none.
+func (t *table) slotDue() time.Time {
+	if !t.Settings.Table.FromLog {
+		return time.Time{}
+	}
+	return t.SlotSeenAt.Add(slotEvery)
+}
+
+// measureSlot asks only the source, so it works through a hold, a pause or an outage of the target.
+func (t *table) measureSlot(ctx workflow.Context) {
+	t.SlotSeenAt = workflow.Now(ctx)
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		Summary: "Measure the slot's WAL", ScheduleToCloseTimeout: slotEvery, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+	})
+	t.events.AddFuture(workflow.ExecuteActivity(ctx, SlotActivity, job.Job{Settings: t.Settings}), func(f workflow.Future) {
+		var retained int64
+		if f.Get(ctx, &retained) == nil {
+			t.reviewSlot(ctx, retained)
+		}
+	})
+}
+
+func (t *table) reviewSlot(ctx workflow.Context, retained int64) {
+	t.SlotSeenAt, t.RetainedWAL = workflow.Now(ctx), retained
+	if settings := t.Settings.Table; !settings.FromLog || retained <= settings.MaxRetainedWAL {
+		t.clear(ctx, job.AlertRetainedWAL, "")
+		return
+	}
+	t.raise(ctx, Raised{Kind: job.AlertRetainedWAL}, fmt.Sprintf("The slot of %s keeps %d MiB of WAL on the source.", t.id(), retained>>20),
+		"Get its syncs running ("+t.look()+"), and end any long transaction. If the table is no longer needed, `"+job.Command("remove", t.id())+"` drops the slot.")
+}
