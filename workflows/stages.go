@@ -137,6 +137,9 @@ func (r *runner) runPass(ctx workflow.Context, plan job.Plan) error {
 	}
 	if pass.Kind == job.Window {
 		r.Window = &job.Volume{Rows: pass.Rows, Span: pass.Mark.Clock.Sub(pass.From)}
+		if pass.Chunks == 1 {
+			r.Window.Rows = s.last.Counts.RowsRead // The plan's figure may count a row once for each update.
+		}
 	}
 	return nil
 }

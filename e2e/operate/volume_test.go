@@ -19,6 +19,7 @@ func TestMaxRowsHoldsAWindowBeforeItIsRead(t *testing.T) {
 	r.Configure(items + ", max_rows: 50, backfill: {chunk_rows: 100}")
 	w, _ := serve(r)
 	require.EqualValues(t, 500, r.Sync().RowsRead, "a backfill is not a window")
+	r.Exec("UPDATE items SET note = 'a dead version' WHERE id <= 50")
 	r.Exec("UPDATE items SET note = 'at the limit' WHERE id <= 50")
 	loaded := r.Sync()
 	require.EqualValues(t, 50, loaded.RowsRead)

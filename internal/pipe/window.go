@@ -1,6 +1,7 @@
 package pipe
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -53,11 +54,8 @@ func (s *situation) startSingle(ctx context.Context, pass job.Pass) (job.Plan, e
 // a large one is loaded in bounded batches.
 func (s *situation) startWindow(ctx context.Context, pass job.Pass) (job.Plan, error) {
 	t, approval := s.table, s.Job.Approval
-	err := s.Source.Read(ctx, t, func(snapshot *postgres.Snapshot) (err error) {
-		pass.Rows, err = snapshot.Count(ctx, filterOf(pass, s.lease()), max(s.changesPerBatch(), t.MaxRows)+1)
-		return err
-	})
-	switch {
+	var err error
+	switch pass.Rows, err = s.measure(ctx, filterOf(pass, s.lease())); {
 	case err != nil:
 		return job.Plan{}, err
 	case t.MaxRows > 0 && pass.Rows > t.MaxRows && !approval.Volume:
@@ -79,6 +77,21 @@ func (s *situation) startWindow(ctx context.Context, pass job.Pass) (job.Plan, e
 		return job.Plan{}, err
 	}
 	return passPlan(pass, nil, true), s.save(ctx)
+}
+
+// measure counts a window as exactly as its limits need: well within both, too high a figure does no harm.
+func (s *situation) measure(ctx context.Context, window postgres.Filter) (rows int64, err error) {
+	batch := s.changesPerBatch()
+	allowed := cmp.Or(s.table.MaxRows, batch)
+	err = s.Source.Read(ctx, s.table, func(snapshot *postgres.Snapshot) (err error) {
+		var known bool
+		if rows, known, err = snapshot.Gauge(ctx, window); err != nil || known && rows <= min(batch, allowed) {
+			return err
+		}
+		rows, err = snapshot.Count(ctx, window, max(batch, allowed)+1)
+		return err
+	})
+	return rows, err
 }
 
 // maySleep reports whether an empty window needs no transaction. There is nothing to commit, so the

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"syscall"
 	"time"
 )
 
@@ -52,6 +53,7 @@ func (b *bench) affect(statement string) (int64, error) {
 
 // settle sets hint bits and writes out the changes, so that the next command is not charged for them.
 func (b *bench) settle() error {
+	defer syscall.Sync() // The server runs without fsync.
 	return b.exec("VACUUM (ANALYZE, INDEX_CLEANUP OFF) bookings", "CHECKPOINT")
 }
 
@@ -102,21 +104,12 @@ func (b *bench) reconcile(level, name string) error {
 	return b.measureCommand(name, want, "reconcile", "--level", level)
 }
 
-// windows syncs rounds of changes with a worker running.
-func (b *bench) windows(runs int) error {
-	for range runs {
-		want, err := b.change()
-		if err != nil {
-			return err
-		}
-		if err := b.window(want); err != nil {
-			return err
-		}
+// window syncs a round of changes with a worker running.
+func (b *bench) window() error {
+	want, err := b.change()
+	if err != nil {
+		return err
 	}
-	return nil
-}
-
-func (b *bench) window(want written) error {
 	before, err := b.sequentialRows()
 	if err != nil {
 		return err

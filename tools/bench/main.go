@@ -76,7 +76,12 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 	defer large.close()
-	if err := errors.Join(large.backfill(), large.windows(o.runs)); err != nil {
+	// The bare read warms the cache, and shows what the size costs the source alone.
+	steps := []func() error{large.timed(bare, large.bareRead), large.backfill}
+	for range o.runs {
+		steps = append(steps, large.window)
+	}
+	if err := inTurn(steps...); err != nil {
 		return err
 	}
 	large.printAgainst(usual)
@@ -104,14 +109,17 @@ func (b *bench) measure(runs int, parts []string) error {
 			steps = append(steps, b.backfill)
 		}
 	}
-	for range runs {
-		if slices.Contains(parts, "reconcile") {
-			steps = append(steps, func() error { return b.reconcile("quick", quick) }, func() error { return b.reconcile("hashes", hashes) })
+	rounds := func(part string, round ...func() error) {
+		if slices.Contains(parts, part) {
+			steps = append(steps, slices.Repeat(slices.Insert(round, 0, b.timed(bare, b.bareRead)), runs)...)
 		}
 	}
-	if slices.Contains(parts, "window") {
-		steps = append(steps, func() error { return b.windows(runs) })
-	}
+	rounds("reconcile", func() error { return b.reconcile("quick", quick) }, func() error { return b.reconcile("hashes", hashes) })
+	rounds("window", b.window)
+	return inTurn(steps...)
+}
+
+func inTurn(steps ...func() error) error {
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err

@@ -55,8 +55,11 @@ func (b *bench) printResources() {
 // printAgainst compares a large table with the usual one.
 func (b *bench) printAgainst(usual *bench) {
 	fmt.Printf("\n%d rows, against %d\n\n| Work | Time | Ratio |\n| --- | --: | --- |\n", b.rows, usual.rows)
-	perRow := b.median(firstSync) / float64(b.rows) / (usual.median(firstSync) / float64(usual.rows))
-	fmt.Printf("| %s | %.2f s | %.2f x per row %s |\n", firstSync, b.median(firstSync), perRow, verdict(perRow, 1.25, 1))
+	perRow := func(name string) float64 {
+		return b.median(name) / float64(b.rows) / (usual.median(name) / float64(usual.rows))
+	}
+	fmt.Printf("| %s | %.2f s | %.2f x per row |\n", bare, b.median(bare), perRow(bare))
+	fmt.Printf("| %s | %.2f s | %.2f x per row %s |\n", firstSync, b.median(firstSync), perRow(firstSync), verdict(perRow(firstSync), 1.25, 1))
 	if usual.median(window) > 0 {
 		whole, source := b.median(window)/usual.median(window), b.median(windowSource)/usual.median(windowSource)
 		fmt.Printf("| %s | %.2f s | %.2f x (the aim is 1.5) |\n", window, b.median(window), whole)

@@ -19,7 +19,9 @@ func openDuckDB(path string) (*sql.DB, error) {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	db.SetMaxIdleConns(0) // a connection's settings end with its session
+	// With bit-packed HUGEINTs, a MERGE of scattered rows into a large table takes many minutes.
 	_, err = db.ExecContext(context.Background(), `
+		SET GLOBAL disabled_compression_methods = 'bitpacking';
 		SET GLOBAL TimeZone = 'UTC';
 		SET GLOBAL default_null_order = 'nulls_last_on_asc_first_on_desc';
 		SET GLOBAL memory_limit = '2GB';
