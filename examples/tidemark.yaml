@@ -42,7 +42,7 @@ tables:
       by: [currency]
       keep: true
 
-  # Without a cursor, each sync replaces the whole replica.
+  # A second table, which bookings.sql does not make. Without a cursor, each sync replaces the whole replica.
   - name: public.airports
     schedule: "@daily"
     max_staleness: 2 days

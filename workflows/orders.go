@@ -92,7 +92,7 @@ func (t *table) approve(ctx workflow.Context, ask Ask) {
 		t.decline(ask, t.heldOutcome())
 		return
 	case ticket == nil:
-		t.refuse(ask, t.id()+" has no job that waits for approval\n  see `"+job.Command("status", t.id())+"`")
+		t.refuse(ask, "no job waits for approval\n  see `"+job.Command("status", t.id())+"`")
 		return
 	}
 	approval := &ticket.Job.Approval

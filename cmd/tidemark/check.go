@@ -51,7 +51,7 @@ func checkCommand(a *app) *cobra.Command {
 			return err
 		}
 		list := &checklist{app: a, Tables: []checkedTable{}}
-		list.add("config", a.config.Path, starter.CheckSchedules(a.config))
+		list.add("config", a.config.Path, a.checkUnattended(ctx))
 		positions := list.temporal(ctx, tables)
 		err = a.withPipe(ctx, pipe.Access(writeTest), func(ctx context.Context, p *pipe.Pipe) error {
 			sourceOK, targetOK := list.ends(ctx, p)

@@ -86,7 +86,7 @@ func (a *app) showCloses(ctx context.Context, tables []config.Table, revision in
 		return err
 	}
 	var results []result
-	var shown []config.Table
+	var shown, missing []config.Table
 	for i, revisions := range closes {
 		if at := cmp.Or(revision, len(revisions)) - 1; at >= 0 && at < len(revisions) {
 			c := revisions[at]
@@ -94,11 +94,14 @@ func (a *app) showCloses(ctx context.Context, tables []config.Table, revision in
 			results = append(results, resultOf(tables[i], workflows.Outcome{Ending: job.Succeeded, Status: statuses[i], Closed: closed}))
 			shown = append(shown, tables[i])
 		} else {
-			a.warnUnclosed(tables[i], f.period)
+			missing = append(missing, tables[i])
 		}
 	}
 	if results == nil {
 		return noClose(f.period)
+	}
+	for _, table := range missing {
+		a.warnUnclosed(table, f.period)
 	}
 	if err := a.writeEvidence(ctx, shown, results, f); err != nil {
 		return err

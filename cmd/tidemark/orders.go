@@ -49,7 +49,7 @@ func orderCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{
 		pause,
 		order(workflows.Resume, "End a pause", state),
-		order(workflows.Cancel, "Stop the running job, and drop held and waiting ones", state),
+		order(workflows.Cancel, "Stop the running job, and drop held and waiting ones", func(r result) string { return "no job is left; " + state(r) }),
 		order(workflows.Approve, "Let a job that a guard holds proceed, and wait for it", describeLoad),
 	}
 }

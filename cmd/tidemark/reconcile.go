@@ -50,6 +50,8 @@ func reconcileCommand(a *app) *cobra.Command {
 		})
 	})
 	c.Flags().StringVar(&level, "level", string(job.Hashes), "how deep to look: quick, hashes or values")
+	levels := cobra.FixedCompletions([]string{string(job.Quick), string(job.Hashes), string(job.Values)}, cobra.ShellCompDirectiveNoFileComp)
+	_ = c.RegisterFlagCompletionFunc("level", levels) // The flag exists.
 	c.Flags().StringVar(&where, "where", "", "compare only the rows that match `SQL`, which both sides must understand")
 	c.Flags().BoolVar(&dryRun, "dry-run", false, "change nothing; print the differences, and exit 4 if there are any")
 	return c

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tidemark-dev/tidemark/internal/evidence"
 	"github.com/tidemark-dev/tidemark/internal/job"
 	"github.com/tidemark-dev/tidemark/internal/pipe"
 	"github.com/tidemark-dev/tidemark/workflows"
@@ -33,6 +35,9 @@ func signoffCommand(a *app) *cobra.Command {
 		}
 		signer := actor(note)
 		signer.Name = by
+		if len(args) == 1 && !slices.ContainsFunc(closes, func(revisions []evidence.Sealed) bool { return len(revisions) > 0 }) {
+			return noClose(period)
+		}
 		var errands []*errand
 		for i, table := range tables {
 			if len(closes[i]) == 0 && len(args) == 1 {
@@ -46,9 +51,6 @@ func signoffCommand(a *app) *cobra.Command {
 			}
 			request := job.Request{Kind: job.Signoff, Period: period, Evidence: cmp.Or(hash, latest.Hash), Actor: signer}
 			errands = append(errands, &errand{table: table, ask: workflows.Ask{Request: request}})
-		}
-		if errands == nil {
-			return noClose(period)
 		}
 		return a.performOnCloses(ctx, errands, filing{period, out, len(tables)}, func(r result) string {
 			return fmt.Sprintf("%s, revision %d, signed by %s\n  evidence %s\n  %s", period, r.Close.Revision, by, r.Close.Hash, strings.Join(r.Files, "\n  "))

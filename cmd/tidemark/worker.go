@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/tidemark-dev/tidemark/internal/cluster"
+	"github.com/tidemark-dev/tidemark/internal/notify"
 	"github.com/tidemark-dev/tidemark/internal/telemetry"
 	"github.com/tidemark-dev/tidemark/starter"
 	"github.com/tidemark-dev/tidemark/worker"
@@ -36,7 +37,7 @@ the embedded server and its UI, and applies the schedules.`,
 		default:
 			return usage(fmt.Sprintf("--log-format %q is not a format", format), "choose text or json")
 		}
-		if err := starter.CheckSchedules(a.config); err != nil {
+		if err := a.checkUnattended(ctx); err != nil {
 			return err
 		}
 		signals, err := telemetry.Start(ctx, telemetry.Options{Version: versionName(), Prometheus: true})
@@ -52,6 +53,11 @@ the embedded server and its UI, and applies the schedules.`,
 	})
 	c.Flags().StringVar(&format, "log-format", "text", "text or json")
 	return c
+}
+
+// checkUnattended finds the mistakes in the config that would otherwise show only once nobody is watching.
+func (a *app) checkUnattended(ctx context.Context) error {
+	return errors.Join(starter.CheckSchedules(a.config), notify.Check(ctx, a.config.Notify))
 }
 
 func (a *app) serve(ctx context.Context, link *cluster.Link, signals *telemetry.Telemetry) error {

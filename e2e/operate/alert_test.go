@@ -72,3 +72,13 @@ func TestATableThatNobodySyncsGoesStale(t *testing.T) {
 	require.Regexp(t, `^public.items is stale[^\n]*$`, problems(r))
 	require.Len(t, alerts.received(), 1)
 }
+
+func TestAnEndpointThatNoAlertCouldReachIsRefusedAtTheStart(t *testing.T) {
+	r := rig.New(t, rig.DuckDB)
+	r.Items("items", 1)
+	r.Top = "notify: [{slack: '${SLACK_WEBHOOK}'}]"
+	r.Configure(items)
+	require.Contains(t, r.Run(2, "worker").Stderr, "SLACK_WEBHOOK")
+	r.Env = []string{"SLACK_WEBHOOK=hooks/T0/B0"}
+	require.Contains(t, r.Run(2, "check").Stdout, "notify.slack is not an HTTP URL")
+}

@@ -26,7 +26,9 @@ func TestWhereRepairsOneBand(t *testing.T) {
 		require.Equal(t, []string{"2", "101"}, column(r.Query("SELECT id FROM landing.items WHERE id IN (2, 100, 101) ORDER BY 1")))
 		require.Equal(t, verified, r.Query("SELECT deletes_verified_through, writes_verified_through FROM landing._tm_status"), "a band vouches for nothing outside it")
 
-		require.Contains(t, r.One(2, "reconcile", "--where", "no_such_column = 1").Error, "--where")
+		mistyped := r.One(2, "reconcile", "--where", "no_such_column = 1").Error
+		require.Contains(t, mistyped, "--where")
+		require.NotRegexp(t, "reload|grants", mistyped)
 		require.Equal(t, [3]int64{0, 1, 1}, r.Reconcile("quick").Wrote(), "the band left the sweep's baseline")
 		r.RequireEqual("items")
 	})

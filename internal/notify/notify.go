@@ -28,18 +28,33 @@ type receiver struct {
 	url config.Secret
 }
 
+func receiverOf(endpoint config.Endpoint) receiver {
+	if endpoint.Slack.IsSet() {
+		return receiver{"notify.slack", endpoint.Slack}
+	}
+	return receiver{"notify.webhook", endpoint.Webhook}
+}
+
+// Check finds an endpoint that no alert could reach, such as one whose variable is unset. It sends nothing.
+func Check(ctx context.Context, endpoints []config.Endpoint) error {
+	for _, endpoint := range endpoints {
+		if _, err := receiverOf(endpoint).request(ctx, nil); err != nil {
+			return fault.Wrap(fault.Usage, err, "")
+		}
+	}
+	return nil
+}
+
 // Send makes one attempt to deliver an alert. Its errors hold no part of the URL, which is a secret.
 func Send(ctx context.Context, endpoint config.Endpoint, alert job.Alert) error {
-	to := receiver{"notify.webhook", endpoint.Webhook}
 	body, err := json.Marshal(webhookMessageOf(alert))
 	if endpoint.Slack.IsSet() {
-		to = receiver{"notify.slack", endpoint.Slack}
 		body, err = json.Marshal(slackMessageOf(alert))
 	}
 	if err != nil {
 		return fmt.Errorf("encode the alert: %w", err)
 	}
-	return to.post(ctx, alert.ID, body)
+	return receiverOf(endpoint).post(ctx, alert.ID, body)
 }
 
 func (r receiver) post(ctx context.Context, id string, body []byte) error {

@@ -85,6 +85,9 @@ func (c *closing) describe() (err error) {
 	if e.Period.To.After(c.identity.Clock) {
 		c.warnings = append(c.warnings, "the period "+e.Period.Name+" has not ended yet")
 	}
+	if len(t.Close.Sum) == 0 {
+		c.warnings = append(c.warnings, "every value is compared, but no amounts are totalled: name them in close.sum, and their date in close.period_column")
+	}
 	c.totals, err = totalsOf(c.relation, e.Period)
 	return err
 }

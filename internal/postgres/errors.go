@@ -24,7 +24,7 @@ func (s *Source) connectError(err error) error {
 	switch {
 	case refused && strings.HasPrefix(e.Code, "28"):
 		return fault.New(fault.Setup, fmt.Sprintf("the source at %s refused the sign-in: %s", address, e.Message),
-			"check the user in source.url, the password (there, in PGPASSWORD or in ~/.pgpass) and pg_hba.conf")
+			"check the user in source.url, the password (there, in PGPASSWORD or in ~/.pgpass) and pg_hba.conf; if a worker is running, its environment counts")
 	case refused && (e.Code == "3D000" || e.Code == "42501"):
 		return fault.New(fault.Setup, fmt.Sprintf("the source at %s says: %s", address, e.Message),
 			"check the database in source.url, and that the user may connect to it")

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -149,6 +150,10 @@ func (r *Replica) CheckBand(ctx context.Context, band string) error {
 	err := r.query(ctx, fmt.Sprintf("SELECT 1 FROM %s AS r WHERE (%s\n) LIMIT 0", r.table, band), nil, func([][]byte) error { return nil })
 	if err == nil || fault.ClassOf(err) == fault.Transient {
 		return err
+	}
+	// The target's own remedy would be for a mistake in Tidemark's SQL, not in the user's.
+	if e, ok := errors.AsType[*fault.Error](err); ok {
+		err = e.Cause
 	}
 	return fault.Wrap(fault.Usage, fmt.Errorf("the target cannot evaluate --where: %w", err),
 		"it runs on both sides, so use plain SQL and columns that have the same name in both")
