@@ -23,7 +23,7 @@ type Target interface {
 type Session interface {
 	// Exec runs a statement and returns how many rows it changed.
 	Exec(ctx context.Context, statement string, args ...string) (int64, error)
-	// Query calls each for every row. A nil cell is NULL; cells are valid only during the call.
+	// Query calls each for every row of texts and integers. A nil cell is NULL; cells are valid only during the call.
 	Query(ctx context.Context, statement string, args []string, each func(row [][]byte) error) error
 	// Fields lists a table's columns. It returns none, and no error, if the table or schema is missing.
 	Fields(ctx context.Context, table Name) ([]Field, error)

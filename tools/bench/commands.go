@@ -31,10 +31,13 @@ func (b *bench) project(settings string) error {
 	return os.WriteFile(filepath.Join(dir, "tidemark.yaml"), []byte(text), 0o600)
 }
 
+// trusted is the project's file of certificates, if it needs any.
+const trusted = "trusted.pem"
+
 func (b *bench) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(b.ctx, os.Getenv("TIDEMARK_BIN"), args...)
 	cmd.Dir = filepath.Join(b.dir, "project")
-	cmd.Env = []string{"HOME=" + cmd.Dir, "TMPDIR=" + filepath.Join(cmd.Dir, "tmp"), "SOURCE_URL=" + b.url}
+	cmd.Env = []string{"HOME=" + cmd.Dir, "TMPDIR=" + filepath.Join(cmd.Dir, "tmp"), "SOURCE_URL=" + b.url, "SSL_CERT_FILE=" + trusted}
 	return cmd
 }
 
@@ -72,21 +75,28 @@ func (b *bench) tidemark(want written, args ...string) (time.Duration, error) {
 
 var highWaterMark = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
+// peakSoFar is a running command's greatest resident size, or zero once it has ended.
+func peakSoFar(cmd *exec.Cmd) int64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+	m := highWaterMark.FindSubmatch(status)
+	if m == nil {
+		return 0
+	}
+	kilobytes, _ := strconv.ParseInt(string(m[1]), 10, 64)
+	return kilobytes << 10
+}
+
 // watchMemory follows a started command. Once it has ended, the result returns its peak resident size.
 // Linux's own account at exit would include the size of this process, from which it was forked.
 func watchMemory(cmd *exec.Cmd) (peak func() int64) {
 	result := make(chan int64, 1)
 	go func() {
-		var kilobytes int64
-		for ; ; time.Sleep(20 * time.Millisecond) {
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-			m := highWaterMark.FindSubmatch(status)
-			if m == nil {
-				result <- kilobytes << 10
-				return
-			}
-			kilobytes, _ = strconv.ParseInt(string(m[1]), 10, 64)
+		var last int64
+		for now := peakSoFar(cmd); now > 0; now = peakSoFar(cmd) {
+			last = now
+			time.Sleep(20 * time.Millisecond)
 		}
+		result <- last
 	}()
 	return func() int64 {
 		if runtime.GOOS == "darwin" {
@@ -132,24 +142,24 @@ func (b *bench) watchDisk() (stop func() int64) {
 }
 
 // worker starts a worker. Stopping it returns its peak memory.
-func (b *bench) worker() (stop func() int64, err error) {
-	cmd := b.command("worker")
+func (b *bench) worker() (cmd *exec.Cmd, stop func() int64, err error) {
+	cmd = b.command("worker")
 	log, err := cmd.StderrPipe()
 	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var said strings.Builder
 	for lines := bufio.NewScanner(log); !strings.Contains(said.String(), "worker started"); said.WriteString(lines.Text() + "\n") {
 		if !lines.Scan() {
-			return nil, fmt.Errorf("the worker ended: %w\n%s", cmd.Wait(), said.String())
+			return nil, nil, fmt.Errorf("the worker ended: %w\n%s", cmd.Wait(), said.String())
 		}
 	}
 	go func() { _, _ = io.Copy(io.Discard, log) }()
 	peak := watchMemory(cmd)
-	return func() int64 {
+	return cmd, func() int64 {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
 		_ = cmd.Wait()
 		return peak()

@@ -114,7 +114,7 @@ func (b *bench) window() error {
 	if err != nil {
 		return err
 	}
-	stop, err := b.worker()
+	_, stop, err := b.worker()
 	if err != nil {
 		return err
 	}

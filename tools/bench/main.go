@@ -64,7 +64,7 @@ func run(ctx context.Context, o options) error {
 	}
 	usual.print(o.runs)
 	if slices.Contains(o.parts, "snowflake") {
-		if err := usual.snowflake(usual.billedJobs()); err != nil {
+		if err := usual.snowflake(); err != nil {
 			return err
 		}
 	}
@@ -86,7 +86,7 @@ func run(ctx context.Context, o options) error {
 	}
 	large.printAgainst(usual)
 	if slices.Contains(o.parts, "snowflake") {
-		return large.snowflake(large.billedJobs()[:2])
+		return large.snowflake()
 	}
 	return nil
 }

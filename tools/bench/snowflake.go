@@ -1,9 +1,12 @@
 package main
 
 import (
+	"encoding/pem"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -38,7 +41,7 @@ func (b *bench) billedJobs() []billed {
 // snowflake runs jobs through a worker of its own, against the test server and a separate Temporal. It
 // prints what each asks of Snowflake, and the worker's peak memory. The test server's times say nothing
 // of Snowflake's.
-func (b *bench) snowflake(jobs []billed) error {
+func (b *bench) snowflake() error {
 	dir := filepath.Join(b.dir, "snowflake")
 	defer os.RemoveAll(dir)
 	if err := os.Mkdir(dir, 0o700); err != nil {
@@ -57,12 +60,19 @@ func (b *bench) snowflake(jobs []billed) error {
 	if err := b.project(fmt.Sprintf("temporal: {address: %q}\ntarget: {snowflake: {dsn: %q}}", temporal.Address, server.DSN())); err != nil {
 		return err
 	}
-	stop, err := b.worker()
+	// The driver copies to a local stage through one buffer of the file's size, which it never does in production.
+	if runtime.GOOS == "linux" {
+		certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.ServeBucket().Raw})
+		if err := os.WriteFile(filepath.Join(b.dir, "project", trusted), certificate, 0o600); err != nil {
+			return err
+		}
+	}
+	worker, stop, err := b.worker()
 	if err != nil {
 		return err
 	}
 	b.disk = 0
-	err = b.bill(server, jobs)
+	err = b.bill(server, worker)
 	if peak := stop(); err == nil {
 		fmt.Printf("\nPeak memory of the Snowflake worker at %d rows: %d MB %s\nIts peak temporary disk: %d MB\n",
 			b.rows, peak/megabyte, verdict(float64(peak/megabyte), 400, 200), b.disk/megabyte)
@@ -70,10 +80,10 @@ func (b *bench) snowflake(jobs []billed) error {
 	return err
 }
 
-func (b *bench) bill(server *snowtest.Server, jobs []billed) error {
-	fmt.Println("\n| Job on the Snowflake test server | Statements | That need a warehouse | Transactions | COPYs | Files staged | MB staged | Rows fetched |")
-	fmt.Println("| --- | --: | --: | --: | --: | --: | --: | --: |")
-	for _, job := range jobs {
+func (b *bench) bill(server *snowtest.Server, worker *exec.Cmd) error {
+	fmt.Println("\n| Job on the Snowflake test server | Statements | That need a warehouse | Transactions | COPYs | Files staged | MB staged | Rows fetched | Peak MB so far |")
+	fmt.Println("| --- | --: | --: | --: | --: | --: | --: | --: | --: |")
+	for _, job := range b.billedJobs() {
 		want, err := job.prepare()
 		if err != nil {
 			return err
@@ -84,8 +94,8 @@ func (b *bench) bill(server *snowtest.Server, jobs []billed) error {
 		}
 		u := server.Usage()
 		copies := slices.DeleteFunc(server.Statements(), func(statement string) bool { return !strings.HasPrefix(statement, "COPY") })
-		fmt.Printf("| %s | %d | %d | %d | %d | %d | %.1f | %d |\n",
-			job.name, u.Statements, u.WarehouseStatements, u.Transactions, len(copies), u.StagedFiles, float64(u.StagedBytes)/megabyte, u.RowsFetched)
+		fmt.Printf("| %s | %d | %d | %d | %d | %d | %.1f | %d | %d |\n",
+			job.name, u.Statements, u.WarehouseStatements, u.Transactions, len(copies), u.StagedFiles, float64(u.StagedBytes)/megabyte, u.RowsFetched, peakSoFar(worker)/megabyte)
 	}
 	return b.verify(server.Query, "landing.bookings")
 }

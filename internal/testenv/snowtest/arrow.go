@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"math/big"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -40,7 +42,7 @@ func encodeArrow(fields []arrow.Field, rows [][]sql.NullString) ([]byte, error) 
 	if len(rows) == 0 {
 		return nil, nil
 	}
-	builder := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, nil))
+	builder := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(narrowed(fields, rows), nil))
 	defer builder.Release()
 	for _, row := range rows {
 		for i, cell := range row {
@@ -56,6 +58,28 @@ func encodeArrow(fields []arrow.Field, rows [][]sql.NullString) ([]byte, error) 
 	writer := ipc.NewWriter(&out, ipc.WithSchema(batch.Schema()))
 	err := errors.Join(writer.Write(batch), writer.Close())
 	return out.Bytes(), err
+}
+
+// narrowed gives each whole number the narrowest type that fits these rows, as Snowflake does.
+func narrowed(fields []arrow.Field, rows [][]sql.NullString) []arrow.Field {
+	fields = slices.Clone(fields)
+	for i, field := range fields {
+		if number, ok := field.Type.(*arrow.Decimal128Type); !ok || number.Scale != 0 {
+			continue
+		}
+		types := arrow.PrimitiveTypes
+		for _, narrow := range []arrow.DataType{types.Int8, types.Int16, types.Int32, types.Int64} {
+			overflows := func(row []sql.NullString) bool {
+				_, err := strconv.ParseInt(row[i].String, 10, narrow.(arrow.FixedWidthDataType).BitWidth())
+				return row[i].Valid && err != nil
+			}
+			if !slices.ContainsFunc(rows, overflows) {
+				fields[i].Type = narrow
+				break
+			}
+		}
+	}
+	return fields
 }
 
 func appendCell(to array.Builder, cell sql.NullString) error {

@@ -3,6 +3,7 @@ package snowtest
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,8 +25,11 @@ const (
 	Pass
 )
 
-// Login is the Match of a Fault on signing in.
-const Login = "<login>"
+// The Match of a Fault on signing in, and of one that halves a chunk of a result, whatever its Kind.
+const (
+	Login    = "<login>"
+	Download = "<download>"
+)
 
 // Fault is something that goes wrong.
 type Fault struct {
@@ -112,7 +116,7 @@ func (f *Injected) matches(statement string) bool {
 		return false
 	default:
 	}
-	if statement == Login || f.fault.Match == Login {
+	if special := []string{Login, Download}; slices.Contains(special, statement) || slices.Contains(special, f.fault.Match) {
 		return statement == f.fault.Match
 	}
 	return strings.Contains(statement, f.fault.Match) || (f.pattern != nil && f.pattern.MatchString(statement))

@@ -26,6 +26,7 @@ type replyData struct {
 	Columns       []column    `json:"rowtype,omitempty"`
 	Rows          [][]*string `json:"rowset,omitempty"`
 	Arrow         []byte      `json:"rowsetbase64,omitempty"`
+	Chunks        []chunkInfo `json:"chunks,omitempty"`
 	Total         int         `json:"total,omitempty"`
 
 	Command           string     `json:"command,omitempty"`
@@ -33,12 +34,16 @@ type replyData struct {
 	SourceCompression string     `json:"sourceCompression,omitempty"`
 	AutoCompress      bool       `json:"autoCompress,omitempty"`
 	Overwrite         bool       `json:"overwrite,omitempty"`
+	Parallel          int        `json:"parallel,omitempty"`
 	Stage             *stageInfo `json:"stageInfo,omitempty"`
 }
 
 type stageInfo struct {
-	Type     string `json:"locationType"`
-	Location string `json:"location"`
+	Type        string            `json:"locationType"`
+	Location    string            `json:"location"`
+	Endpoint    string            `json:"endPoint,omitempty"`
+	Region      string            `json:"region,omitempty"`
+	Credentials map[string]string `json:"creds,omitempty"`
 }
 
 type queryRequest struct {
@@ -61,6 +66,7 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("POST /session/v1/login-request", s.login)
 	mux.HandleFunc("POST /queries/v1/query-request", s.signedIn(serveQuery))
 	mux.HandleFunc("POST /queries/v1/abort-request", s.signedIn(serveAbort))
+	mux.HandleFunc("GET /chunks/{id}", s.serveChunk)
 	mux.HandleFunc("POST /session", s.signedIn(s.logout))
 	mux.HandleFunc("POST /session/heartbeat", s.signedIn(func(w http.ResponseWriter, _ *http.Request, _ *session) {
 		write(w, reply{Success: true})

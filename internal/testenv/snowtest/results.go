@@ -2,6 +2,7 @@ package snowtest
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"strconv"
 	"strings"
@@ -101,19 +102,31 @@ func (s *session) selectRows(ctx context.Context, query string) (replyData, erro
 	data.Total = len(rows)
 	s.server.count(func(u *Usage) { u.RowsFetched += int64(len(rows)) })
 
-	if fields, ok := arrowFields(data.Columns); ok && !s.settings.jsonResults {
+	first, rest := take(rows, firstChunkBytes)
+	fields, ok := arrowFields(data.Columns)
+	if ok && !s.settings.jsonResults {
 		data.Format = "arrow"
-		data.Arrow, err = encodeArrow(fields, rows)
-		return data, err
+		data.Arrow, err = encodeArrow(fields, first)
+	} else {
+		data.Rows, fields = pointers(first), nil
 	}
-	data.Rows = make([][]*string, len(rows))
+	if err != nil {
+		return replyData{}, err
+	}
+	data.Chunks, err = s.offer(fields, rest)
+	return data, err
+}
+
+// pointers gives rows the form that JSON needs.
+func pointers(rows [][]sql.NullString) [][]*string {
+	all := make([][]*string, len(rows))
 	for i, row := range rows {
-		data.Rows[i] = make([]*string, len(row))
+		all[i] = make([]*string, len(row))
 		for j := range row {
 			if row[j].Valid {
-				data.Rows[i][j] = &row[j].String
+				all[i][j] = &row[j].String
 			}
 		}
 	}
-	return data, nil
+	return all
 }

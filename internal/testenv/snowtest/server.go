@@ -10,9 +10,11 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -35,6 +37,7 @@ type Server struct {
 	faults   faults
 	listener net.Listener
 	http     *http.Server
+	bucket   atomic.Pointer[httptest.Server]
 	// life ends when the server closes.
 	life context.Context
 	stop context.CancelFunc
@@ -43,6 +46,7 @@ type Server struct {
 
 	mu          sync.Mutex
 	sessions    map[string]*session
+	chunks      map[string][]byte
 	credentials *Credentials
 	statements  []string
 	usage       Usage
@@ -61,7 +65,7 @@ func Start(dir string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{stages: stages{filepath.Join(dir, "stages")}, locks: newLocks(), sessions: map[string]*session{}}
+	s := &Server{stages: stages{filepath.Join(dir, "stages")}, locks: newLocks(), sessions: map[string]*session{}, chunks: map[string][]byte{}}
 	if err := os.MkdirAll(s.stages.root, 0o700); err != nil {
 		return nil, fmt.Errorf("create the stage's folder: %w", err)
 	}
@@ -101,6 +105,9 @@ func (s *Server) DSN() string {
 func (s *Server) Close() {
 	s.stop()
 	_ = s.http.Close()
+	if bucket := s.bucket.Swap(nil); bucket != nil {
+		bucket.Close()
+	}
 	s.ExpireSessions()
 	_ = s.db.Close()
 }

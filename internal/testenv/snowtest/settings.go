@@ -14,6 +14,7 @@ type settings struct {
 	timezone         string
 	abortOnError     bool
 	jsonResults      bool
+	chunkBytes       int
 	lockTimeout      time.Duration
 	statementTimeout time.Duration
 }
@@ -27,7 +28,9 @@ func readSettings(parameters map[string]json.RawMessage, hasWarehouse bool) sett
 		}
 		return usual
 	}
+	megabytes, _ := strconv.Atoi(value("CLIENT_RESULT_CHUNK_SIZE"))
 	return settings{
+		chunkBytes:       cmp.Or(megabytes, 160) << 20,
 		hasWarehouse:     hasWarehouse,
 		timezone:         cmp.Or(value("TIMEZONE"), "America/Los_Angeles"),
 		abortOnError:     strings.EqualFold(value("TRANSACTION_ABORT_ON_ERROR"), "true"),

@@ -96,6 +96,6 @@ func (s *Server) put(st snowsql.Statement) (replyData, error) {
 	}
 	return replyData{
 		Command: "UPLOAD", Sources: []string{st.Source}, SourceCompression: "auto_detect",
-		AutoCompress: st.Compress, Overwrite: st.Force, Stage: &stageInfo{Type: "LOCAL_FS", Location: dir},
+		AutoCompress: st.Compress, Overwrite: st.Force, Parallel: st.Parallel, Stage: s.stageAt(dir),
 	}, nil
 }

@@ -15,6 +15,8 @@ type Usage struct {
 	// StagedFiles and StagedBytes count what PUT was asked to upload.
 	StagedFiles int
 	StagedBytes int64
+	// LargestUpload is the most bytes that the bucket has received in one request.
+	LargestUpload int64
 	// RowsFetched counts the rows that SELECTs returned.
 	RowsFetched int64
 }

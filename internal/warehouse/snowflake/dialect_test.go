@@ -72,7 +72,7 @@ func TestWidenCanBeRerun(t *testing.T) {
 			run(t, session, d.Widen(things, "ID", step[0], step[1])...)
 		}
 	}
-	require.Equal(t, []string{"1.00", null}, cells(t, session, "SELECT * FROM "+things.String()))
+	require.Equal(t, []string{"1.00", null}, cells(t, session, `SELECT TO_VARCHAR("ID"), "REF" FROM `+things.String()))
 
 	f.server.ResetUsage()
 	fields, err := session.Fields(t.Context(), things)

@@ -66,6 +66,8 @@ func sessionParameters(pipeline string, given map[string]*string) map[string]*st
 		// Longer than the five minutes after which Snowflake aborts a dead client's blocking transaction.
 		"lock_timeout":                 "600",
 		"statement_timeout_in_seconds": "7200",
+		// In megabytes, and the least allowed. One record of a result is in memory, and may fill its chunk.
+		"client_result_chunk_size": "16",
 	}
 	for name, value := range given {
 		values[strings.ToLower(name)] = *value
@@ -106,6 +108,7 @@ type driverConn interface {
 	driver.Conn
 	driver.ExecerContext
 	driver.QueryerContext
+	QueryArrowStream(ctx context.Context, query string, bindings ...driver.NamedValue) (gosnowflake.ArrowStreamLoader, error)
 }
 
 // connection is a signed-in session, with the secrets that its errors must not show.
@@ -129,7 +132,7 @@ func dial(ctx context.Context, c gosnowflake.Config) (*connection, error) {
 	}
 	conn, ok := opened.(driverConn)
 	if !ok {
-		return nil, errors.Join(errors.New("the driver's connections take no context"), opened.Close())
+		return nil, errors.Join(errors.New("the driver's connections lack a method that Tidemark needs"), opened.Close())
 	}
 	return &connection{driverConn: conn, secrets: secretsOf(&c)}, nil
 }

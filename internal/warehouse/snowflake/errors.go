@@ -27,6 +27,7 @@ const (
 
 const (
 	seeGrants    = "check the name, and that the role has the grants listed in docs/snowflake.md"
+	reportIt     = "please report this with the output of: tidemark check --write-test"
 	setWarehouse = "set target.snowflake.warehouse, and grant the role USAGE on that warehouse"
 	checkNetwork = "check the account's name, the network and any proxy; see https://status.snowflake.com"
 	checkAccount = "check target.snowflake.account, which looks like myorg-myaccount, and the account's network policy"
@@ -42,13 +43,12 @@ type verdict struct {
 }
 
 var verdicts = map[int]verdict{
-	604: {fault.Transient, "the statement was cancelled in Snowflake; nothing of its load was kept"},
-	606: {fault.Setup, setWarehouse},
-	625: {fault.Transient, "another transaction holds the table; find it with SHOW LOCKS IN ACCOUNT"},
-	630: {fault.Transient, "use a larger warehouse or smaller batches, or raise STATEMENT_TIMEOUT_IN_SECONDS"},
-	904: {fault.Setup, "the table lacks a column that Tidemark expects; undo the change that was made to it in Snowflake"},
-	1003: {fault.Setup, "Snowflake did not accept Tidemark's SQL; " +
-		"please report this with the output of: tidemark check --write-test"},
+	604:               {fault.Transient, "the statement was cancelled in Snowflake; nothing of its load was kept"},
+	606:               {fault.Setup, setWarehouse},
+	625:               {fault.Transient, "another transaction holds the table; find it with SHOW LOCKS IN ACCOUNT"},
+	630:               {fault.Transient, "use a larger warehouse or smaller batches, or raise STATEMENT_TIMEOUT_IN_SECONDS"},
+	904:               {fault.Setup, "the table lacks a column that Tidemark expects; undo the change that was made to it in Snowflake"},
+	1003:              {fault.Setup, "Snowflake did not accept Tidemark's SQL; " + reportIt},
 	codeNotFound:      {fault.Setup, seeGrants},
 	codeNoSuchObject:  {fault.Setup, seeGrants},
 	codeNoPrivilege:   {fault.Setup, "give the role the grants listed in docs/snowflake.md"},
@@ -75,6 +75,9 @@ func numberOf(err error) int {
 func statementFault(ctx context.Context, err error, hidden secrets) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
+	}
+	if _, classified := errors.AsType[*fault.Error](err); classified {
+		return err
 	}
 	v := statementVerdict(err)
 	return fault.New(v.class, "Snowflake: "+hidden.redact(err), v.remedy)

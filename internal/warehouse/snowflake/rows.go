@@ -2,97 +2,123 @@ package snowflake
 
 import (
 	"context"
-	"database/sql/driver"
-	"encoding/hex"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
-	"time"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/snowflakedb/gosnowflake/v2"
+
+	"github.com/tidemark-dev/tidemark/internal/fault"
 )
 
-// textRows gives a result as text, the same whether Snowflake sent it as JSON or as Arrow.
-type textRows struct {
-	source  driver.Rows
-	types   []string
-	values  []driver.Value
+// rowReader gives a result of texts and integers as text, whether Snowflake sent it as Arrow or as JSON.
+// It reads the result's chunks one by one, as they download. The driver's own rows would hold ten
+// chunks of up to 160 MB, with an interface for every cell.
+type rowReader struct {
+	// each reports whether to go on.
+	each    func(cells [][]byte) bool
 	buffers [][]byte
 	// cells is the current row, with nil for NULL.
-	cells [][]byte
-	err   error
+	cells   [][]byte
+	rows    int64
+	stopped bool
 }
 
-func newTextRows(source driver.Rows) *textRows {
-	width := len(source.Columns())
-	r := &textRows{
-		source: source, types: make([]string, width), values: make([]driver.Value, width),
-		buffers: make([][]byte, width), cells: make([][]byte, width),
-	}
-	for i := range width {
+func readRows(ctx context.Context, result gosnowflake.ArrowStreamLoader, each func(cells [][]byte) bool) error {
+	width := len(result.RowTypes())
+	r := &rowReader{each: each, buffers: make([][]byte, width), cells: make([][]byte, width)}
+	for i, column := range result.RowTypes() {
 		r.buffers[i] = []byte{} // not nil, so that an empty text is not taken for NULL
-		if typed, ok := source.(driver.RowsColumnTypeDatabaseTypeName); ok {
-			r.types[i] = typed.ColumnTypeDatabaseTypeName(i)
+		if kind := strings.ToLower(column.Type); kind != "text" && (kind != "fixed" || column.Scale != 0) {
+			return fault.New(fault.Setup, fmt.Sprintf("the column %s arrived as %s, not as text or an integer", column.Name, column.Type), reportIt)
 		}
 	}
-	return r
+	decode := r.readJSON
+	if f, ok := result.(gosnowflake.QueryResultFormatProvider); ok && strings.EqualFold(f.QueryResultFormat(), "arrow") {
+		decode = r.readArrow
+	}
+	for _, row := range result.JSONData() {
+		r.emitTexts(row)
+	}
+	chunks, err := result.GetBatches()
+	for i := 0; err == nil && !r.stopped && i < len(chunks); i++ {
+		var stream io.ReadCloser
+		if stream, err = chunks[i].GetStream(ctx); err == nil {
+			err = decode(stream)
+			_ = stream.Close()
+		}
+	}
+	// A download that is cut between two records looks whole.
+	if err == nil && !r.stopped && r.rows != result.TotalRows() {
+		return fmt.Errorf("%d of a result's %d rows arrived", r.rows, result.TotalRows())
+	}
+	return err
 }
 
-func (r *textRows) next(ctx context.Context) bool {
-	if r.err = ctx.Err(); r.err != nil {
-		return false
-	}
-	// Only a bare EOF is the end: a wrapped one is a download that was cut.
-	if err := r.source.Next(r.values); err != nil {
-		if !errors.Is(err, io.EOF) || errors.Unwrap(err) != nil {
-			r.err = err
-		}
-		return false
-	}
-	for i, value := range r.values {
-		r.cells[i] = nil
-		if value == nil {
-			continue
-		}
-		if r.buffers[i], r.err = appendText(r.buffers[i][:0], value, r.types[i]); r.err != nil {
-			return false
-		}
-		r.cells[i] = r.buffers[i]
-	}
-	return true
+func (r *rowReader) emit() {
+	r.rows++
+	r.stopped = r.stopped || !r.each(r.cells)
 }
 
-func (r *textRows) close() { _ = r.source.Close() }
-
-func appendText(b []byte, value driver.Value, typeName string) ([]byte, error) {
-	switch v := value.(type) {
-	case string:
-		if typeName == "BOOLEAN" {
-			truth, err := strconv.ParseBool(v)
-			return strconv.AppendBool(b, truth), err
+func (r *rowReader) emitTexts(row []*string) {
+	clear(r.cells)
+	for i, text := range row {
+		if text != nil {
+			r.buffers[i] = append(r.buffers[i][:0], *text...)
+			r.cells[i] = r.buffers[i]
 		}
-		return append(b, v...), nil
-	case bool:
-		return strconv.AppendBool(b, v), nil
-	case int64:
-		return strconv.AppendInt(b, v, 10), nil
-	case float64:
-		return strconv.AppendFloat(b, v, 'g', -1, 64), nil
-	case []byte:
-		return hex.AppendEncode(b, v), nil
-	case time.Time:
-		return v.UTC().AppendFormat(b, timeLayout(typeName)), nil
+	}
+	r.emit()
+}
+
+// readJSON reads an array of rows that lacks its outer brackets.
+func (r *rowReader) readJSON(chunk io.Reader) error {
+	decoder := json.NewDecoder(io.MultiReader(strings.NewReader("["), chunk, strings.NewReader("]")))
+	_, err := decoder.Token()
+	for err == nil && !r.stopped && decoder.More() {
+		var row []*string
+		if err = decoder.Decode(&row); err == nil {
+			r.emitTexts(row)
+		}
+	}
+	return err
+}
+
+func (r *rowReader) readArrow(chunk io.Reader) error {
+	records, err := ipc.NewReader(chunk)
+	if err != nil {
+		return err
+	}
+	defer records.Release()
+	for !r.stopped && records.Next() {
+		record := records.RecordBatch()
+		for row := 0; !r.stopped && row < int(record.NumRows()); row++ {
+			clear(r.cells)
+			for i, column := range record.Columns() {
+				if !column.IsNull(row) {
+					r.buffers[i] = appendCell(r.buffers[i][:0], column, row)
+					r.cells[i] = r.buffers[i]
+				}
+			}
+			r.emit()
+		}
+	}
+	return records.Err()
+}
+
+// appendCell takes an integer in any width: Snowflake picks the narrowest that fits each chunk.
+func appendCell(b []byte, column arrow.Array, row int) []byte {
+	switch column := column.(type) {
+	case *array.Int64:
+		return strconv.AppendInt(b, column.Value(row), 10)
+	case *array.Decimal128:
+		return column.Value(row).BigInt().Append(b, 10)
 	default:
-		return b, fmt.Errorf("a %s column arrived as %T, which has no exact text", typeName, value)
-	}
-}
-
-func timeLayout(typeName string) string {
-	switch typeName {
-	case "DATE":
-		return time.DateOnly
-	case "TIME":
-		return "15:04:05.000000"
-	default:
-		return "2006-01-02 15:04:05.000000"
+		return append(b, column.ValueStr(row)...)
 	}
 }

@@ -4,8 +4,12 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+	"fmt"
+	"io"
 	"slices"
 	"strings"
+
+	"github.com/snowflakedb/gosnowflake/v2"
 
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 )
@@ -79,50 +83,53 @@ func (s *session) Exec(ctx context.Context, statement string, args ...string) (i
 }
 
 func (s *session) Query(ctx context.Context, statement string, args []string, each func(row [][]byte) error) error {
-	rows, err := s.open(ctx, statement, args)
+	var result gosnowflake.ArrowStreamLoader
+	err := s.send(ctx, func() (err error) {
+		result, err = s.conn.QueryArrowStream(ctx, statement, binds(args)...)
+		return err
+	})
+	var refused error
+	if err == nil {
+		err = readRows(ctx, result, func(row [][]byte) bool {
+			if refused = ctx.Err(); refused == nil {
+				refused = each(row)
+			}
+			return refused == nil
+		})
+	}
 	if err != nil {
 		return s.fail(ctx, err)
 	}
-	defer rows.close()
-	for rows.next(ctx) {
-		if err := each(rows.cells); err != nil {
-			return err
-		}
-	}
-	if rows.err != nil {
-		return s.fail(ctx, rows.err)
-	}
-	return nil
+	return refused
 }
 
-func (s *session) open(ctx context.Context, statement string, args []string) (*textRows, error) {
+// report runs a statement whose short result is read by column name. It returns the driver's own error.
+func (s *session) report(ctx context.Context, statement string) (lines []map[string]string, err error) {
 	var rows driver.Rows
-	err := s.send(ctx, func() (err error) {
-		rows, err = s.conn.QueryContext(ctx, statement, binds(args))
+	err = s.send(ctx, func() (err error) {
+		rows, err = s.conn.QueryContext(ctx, statement, nil)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return newTextRows(rows), nil
-}
-
-// report runs a statement whose short result is read by column name. It returns the driver's own error.
-func (s *session) report(ctx context.Context, statement string) ([]map[string]string, error) {
-	rows, err := s.open(ctx, statement, nil)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.close()
-	var lines []map[string]string
-	for rows.next(ctx) {
+	defer func() { _ = rows.Close() }()
+	names := rows.Columns()
+	values := make([]driver.Value, len(names))
+	for err = rows.Next(values); err == nil; err = rows.Next(values) {
 		line := map[string]string{}
-		for i, name := range rows.source.Columns() {
-			line[strings.ToLower(name)] = string(rows.cells[i])
+		for i, value := range values {
+			if value != nil {
+				line[strings.ToLower(names[i])] = fmt.Sprint(value)
+			}
 		}
 		lines = append(lines, line)
 	}
-	return lines, rows.err
+	// Only a bare EOF is the end: a wrapped one is a download that was cut.
+	if errors.Is(err, io.EOF) && errors.Unwrap(err) == nil {
+		return lines, nil
+	}
+	return nil, err
 }
 
 // Fields uses DESCRIBE, which wakes no warehouse.

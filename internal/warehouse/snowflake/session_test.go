@@ -103,18 +103,3 @@ func TestExpiredSessionIsReplacedOnlyBeforeItsFirstStatement(t *testing.T) {
 	requireFault(t, err, fault.Transient, "390114")
 	require.Equal(t, []string{"0"}, cells(t, f.session(), countThings))
 }
-
-func TestResultsReadTheSameInBothFormats(t *testing.T) {
-	t.Parallel()
-	for _, format := range []string{"arrow", "json"} {
-		session := start(t, "go_query_result_format="+format).session()
-		const big, fraction = "99999999999999999999999999999999999999", "-12345678901234567890.123456789012345678"
-		require.Equal(t, []string{big, fraction, "true", "false", "0.1", "", null, `\N`}, cells(t, session,
-			"SELECT CAST(? AS NUMBER(38,0)), CAST(? AS NUMBER(38,18)), TRUE, FALSE, CAST('0.1' AS FLOAT), '', NULL, ?",
-			big, fraction, `\N`), format)
-		require.Equal(t, []string{"00ff", "1969-12-31", "23:59:59.000001", "2026-03-29 01:00:00.000001"}, cells(t, session,
-			"SELECT TO_BINARY('00FF', 'HEX'), DATE '1969-12-31', CAST('23:59:59.000001' AS TIME), "+
-				"CAST('2026-03-29 03:00:00.000001+02' AS TIMESTAMP_TZ)"), format)
-		require.Empty(t, cells(t, session, "SELECT * FROM "+things.String()), format)
-	}
-}

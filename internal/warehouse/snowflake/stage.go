@@ -8,9 +8,15 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/snowflakedb/gosnowflake/v2"
+
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 )
+
+// partBytes is the least part of an upload that S3 takes. A PUT holds six in memory, and the driver's
+// default is 64 MB.
+const partBytes = 5 << 20
 
 // location names a folder of the stage. Stage paths are prefixes, so it always ends with a slash.
 func (d dialect) location(folder string) string {
@@ -42,6 +48,7 @@ func (s *session) Stage(ctx context.Context, folder string, files []string) (war
 	}
 
 	put := s.target.dialect.put(dir, folder)
+	ctx = gosnowflake.WithFileTransferOptions(ctx, &gosnowflake.SnowflakeFileTransferOptions{MultiPartThreshold: partBytes})
 	lines, err := s.report(ctx, put)
 	if numberOf(err) == codeNotFound {
 		// Somebody dropped the stage, which holds nothing between loads.

@@ -1,11 +1,14 @@
 package snowflake_test
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 
+	"github.com/snowflakedb/gosnowflake/v2"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
@@ -37,6 +40,25 @@ func TestOnePutTakesExactlyTheFilesWhateverTheirPaths(t *testing.T) {
 	left, err := os.ReadDir(odd)
 	require.NoError(t, err)
 	require.Len(t, left, 3, "the links are removed and the files are not")
+}
+
+func TestALargeFileGoesToS3InSmallParts(t *testing.T) {
+	t.Parallel()
+	trusted := x509.NewCertPool()
+	require.NoError(t, gosnowflake.RegisterTLSConfig(t.Name(), &tls.Config{RootCAs: trusted, MinVersion: tls.VersionTLS12}))
+	f := start(t, "tlsConfigName="+t.Name())
+	trusted.AddCert(f.server.ServeBucket())
+	files := []string{
+		f.parquet(t.TempDir(), "large.parquet", "SELECT i AS c0, hash(i) AS a, hash(-i) AS b, hash(i, i) AS c FROM range(1, 400001) AS r(i)"),
+		f.parquet(t.TempDir(), "small.parquet", "SELECT 0 AS c0"),
+	}
+	session := f.session()
+	staged, err := session.Stage(t.Context(), "things/1/", files)
+	require.NoError(t, err)
+	require.EqualValues(t, 5<<20, f.server.Usage().LargestUpload)
+	_, err = session.Copy(t.Context(), copyIDs(staged))
+	require.NoError(t, err)
+	require.Equal(t, []string{"400001", "80000200000"}, cells(t, session, `SELECT COUNT(*), SUM("ID") FROM `+things.String()))
 }
 
 func TestUnstageSparesOtherFolders(t *testing.T) {

@@ -32,11 +32,11 @@ func (p *parser) put() Statement {
 	if !isFile {
 		p.fail(syntaxError("PUT needs a file:// source"))
 	}
-	s := Statement{Kind: Put, Source: source, Location: p.location(), Compress: true}
+	s := Statement{Kind: Put, Source: source, Location: p.location(), Compress: true, Parallel: 4}
 	for {
 		switch {
 		case p.accept("PARALLEL ="):
-			p.size(99)
+			s.Parallel = p.size(99)
 		case p.accept("AUTO_COMPRESS ="):
 			s.Compress = p.boolean()
 		case p.accept("OVERWRITE ="):

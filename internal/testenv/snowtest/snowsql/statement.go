@@ -57,8 +57,9 @@ type Statement struct {
 	Source string
 	// Force is FORCE for a Copy, OVERWRITE for a Put, and IF NOT EXISTS for a CreateStage.
 	Force bool
-	// Compress is a Put's AUTO_COMPRESS.
+	// Compress and Parallel are a Put's AUTO_COMPRESS and PARALLEL.
 	Compress bool
+	Parallel int
 }
 
 // Name is a schema-qualified name as DuckDB stores it.
