@@ -64,7 +64,7 @@ func run(ctx context.Context, o options) error {
 	}
 	usual.print(o.runs)
 	if slices.Contains(o.parts, "snowflake") {
-		if err := usual.snowflake(); err != nil {
+		if err := usual.snowflake(usual.billedJobs()); err != nil {
 			return err
 		}
 	}
@@ -86,7 +86,9 @@ func run(ctx context.Context, o options) error {
 	}
 	large.printAgainst(usual)
 	if slices.Contains(o.parts, "snowflake") {
-		return large.snowflake()
+		// The last job reads every value, which would take the test server half an hour.
+		jobs := large.billedJobs()
+		return large.snowflake(jobs[:len(jobs)-1])
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func (b *bench) billedJobs() []billed {
 // snowflake runs jobs through a worker of its own, against the test server and a separate Temporal. It
 // prints what each asks of Snowflake, and the worker's peak memory. The test server's times say nothing
 // of Snowflake's.
-func (b *bench) snowflake() error {
+func (b *bench) snowflake(jobs []billed) error {
 	dir := filepath.Join(b.dir, "snowflake")
 	defer os.RemoveAll(dir)
 	if err := os.Mkdir(dir, 0o700); err != nil {
@@ -72,7 +72,7 @@ func (b *bench) snowflake() error {
 		return err
 	}
 	b.disk = 0
-	err = b.bill(server, worker)
+	err = b.bill(server, worker, jobs)
 	if peak := stop(); err == nil {
 		fmt.Printf("\nPeak memory of the Snowflake worker at %d rows: %d MB %s\nIts peak temporary disk: %d MB\n",
 			b.rows, peak/megabyte, verdict(float64(peak/megabyte), 400, 200), b.disk/megabyte)
@@ -80,10 +80,10 @@ func (b *bench) snowflake() error {
 	return err
 }
 
-func (b *bench) bill(server *snowtest.Server, worker *exec.Cmd) error {
+func (b *bench) bill(server *snowtest.Server, worker *exec.Cmd, jobs []billed) error {
 	fmt.Println("\n| Job on the Snowflake test server | Statements | That need a warehouse | Transactions | COPYs | Files staged | MB staged | Rows fetched | Peak MB so far |")
 	fmt.Println("| --- | --: | --: | --: | --: | --: | --: | --: | --: |")
-	for _, job := range b.billedJobs() {
+	for _, job := range jobs {
 		want, err := job.prepare()
 		if err != nil {
 			return err
