@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS = -X main.version=$(VERSION)
 
 # The concurrent packages that do not link the Temporal server, which takes minutes to build for the race detector.
-RACE ?= ./worker ./workflows ./internal/progress ./internal/scratch ./internal/warehouse/duckdb
+RACE ?= ./worker ./workflows ./internal/progress ./internal/scratch ./internal/telemetry ./internal/warehouse/duckdb
 
 TEST_TOOLS = postgres temporal sqlfluff promtool
 LINT_TOOLS = golangci-lint workflowcheck

@@ -59,8 +59,9 @@ func TestOnASeparateTemporalServer(t *testing.T) {
 
 		require.Zero(t, second.Stop().Code)
 		require.Zero(t, third.Stop().Code)
-		requireNoLeftovers(secondMachine)
-		requireNoLeftovers(thirdMachine)
+		// The kill may have caught another chunk's transaction, which only its own session can end.
+		requireNoFiles(secondMachine)
+		requireNoFiles(thirdMachine)
 		require.NoDirExists(t, r.Path(".tidemark"))
 	})
 }
