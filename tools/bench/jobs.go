@@ -64,9 +64,14 @@ func (b *bench) change() (want written, err error) {
 	return want, b.settle()
 }
 
+func (b *bench) purge() (want written, err error) {
+	want.Deleted, err = b.affect("DELETE FROM bookings WHERE " + b.scattered(purged))
+	return want, err
+}
+
 // drift changes rows in ways that no cursor can see.
 func (b *bench) drift() (want written, err error) {
-	if want.Deleted, err = b.affect("DELETE FROM bookings WHERE " + b.scattered(purged)); err != nil {
+	if want, err = b.purge(); err != nil {
 		return want, err
 	}
 	err = b.exec("SET session_replication_role = replica",

@@ -86,9 +86,7 @@ func run(ctx context.Context, o options) error {
 	}
 	large.printAgainst(usual)
 	if slices.Contains(o.parts, "snowflake") {
-		// The last job reads every value, which would take the test server half an hour.
-		jobs := large.billedJobs()
-		return large.snowflake(jobs[:len(jobs)-1])
+		return large.snowflake(large.largeJobs())
 	}
 	return nil
 }

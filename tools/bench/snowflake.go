@@ -21,20 +21,34 @@ type billed struct {
 	args    []string
 }
 
-func (b *bench) billedJobs() []billed {
+func (b *bench) billedBackfill() billed {
 	everything := func() (want written, err error) {
 		want.Inserted, err = b.count()
 		return want, err
 	}
+	return billed{"Backfill", everything, []string{"sync"}}
+}
+
+func (b *bench) billedJobs() []billed {
 	nothing := func() (written, error) { return written{}, nil }
 	return []billed{
-		{"Backfill", everything, []string{"sync"}},
+		b.billedBackfill(),
 		{"Sync of scattered changes", b.change, []string{"sync"}},
 		{"Idle sync", nothing, []string{"sync"}},
 		{"reconcile --level quick, no drift", nothing, []string{"reconcile", "--level", "quick"}},
 		{quick, b.drift, []string{"reconcile", "--level", "quick"}},
 		{hashes, b.drift, []string{"reconcile", "--level", "hashes"}},
 		{"reconcile --level values", b.drift, []string{"reconcile", "--level", "values"}},
+	}
+}
+
+// largeJobs update no row: the test server's MERGE copies 2,048 rows for each one that it changes, and
+// in a large table does not finish.
+func (b *bench) largeJobs() []billed {
+	return []billed{
+		b.billedBackfill(),
+		{quick + ", deletes only", b.purge, []string{"reconcile", "--level", "quick"}},
+		{hashes + ", deletes only", b.purge, []string{"reconcile", "--level", "hashes"}},
 	}
 }
 

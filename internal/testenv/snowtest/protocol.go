@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidemark-dev/tidemark/internal/testenv/snowtest/snowsql"
 )
@@ -18,8 +19,9 @@ type reply struct {
 }
 
 type replyData struct {
-	Token    string `json:"token,omitempty"`
-	SQLState string `json:"sqlState,omitempty"`
+	Token     string `json:"token,omitempty"`
+	SQLState  string `json:"sqlState,omitempty"`
+	ResultURL string `json:"getResultUrl,omitempty"`
 
 	StatementType int         `json:"statementTypeId,omitempty"`
 	Format        string      `json:"queryResultFormat,omitempty"`
@@ -65,6 +67,7 @@ func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /session/v1/login-request", s.login)
 	mux.HandleFunc("POST /queries/v1/query-request", s.signedIn(serveQuery))
+	mux.HandleFunc("GET /queries/{id}/result", s.signedIn(servePoll))
 	mux.HandleFunc("POST /queries/v1/abort-request", s.signedIn(serveAbort))
 	mux.HandleFunc("GET /chunks/{id}", s.serveChunk)
 	mux.HandleFunc("POST /session", s.signedIn(s.logout))
@@ -93,14 +96,32 @@ func tokenOf(r *http.Request) string {
 
 func serveQuery(w http.ResponseWriter, r *http.Request, session *session) {
 	var query queryRequest
-	if !decode(w, r, &query) {
-		return
+	if decode(w, r, &query) {
+		serveOutcome(w, r, session, session.start(r.URL.Query().Get("requestId"), query))
 	}
-	req := session.answer(r.Context(), r.URL.Query().Get("requestId"), query)
-	if req.lost {
-		cut()
+}
+
+func servePoll(w http.ResponseWriter, r *http.Request, session *session) {
+	if req := session.find(r.PathValue("id")); req != nil {
+		serveOutcome(w, r, session, req)
+	} else {
+		http.NotFound(w, r)
 	}
-	write(w, req.reply)
+}
+
+// serveOutcome tells the client to ask again if the statement takes long.
+func serveOutcome(w http.ResponseWriter, r *http.Request, session *session, req *request) {
+	select {
+	case <-req.done:
+		if req.lost {
+			cut()
+		}
+		write(w, req.reply)
+	case <-time.After(time.Duration(session.server.pollEvery.Load())):
+		write(w, reply{Success: true, Code: "333333", Data: replyData{ResultURL: "/queries/" + req.id + "/result"}})
+	case <-r.Context().Done():
+		req.abandon()
+	}
 }
 
 func serveAbort(w http.ResponseWriter, r *http.Request, session *session) {
@@ -108,7 +129,9 @@ func serveAbort(w http.ResponseWriter, r *http.Request, session *session) {
 		ID string `json:"requestId"`
 	}
 	if decode(w, r, &abort) {
-		session.cancel(abort.ID)
+		if req := session.find(abort.ID); req != nil {
+			req.cancel()
+		}
 		write(w, reply{Success: true})
 	}
 }

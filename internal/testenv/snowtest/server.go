@@ -31,13 +31,14 @@ const (
 
 // Server is a running test server. Its methods are safe for concurrent use.
 type Server struct {
-	db       *sql.DB
-	stages   stages
-	locks    *locks
-	faults   faults
-	listener net.Listener
-	http     *http.Server
-	bucket   atomic.Pointer[httptest.Server]
+	db        *sql.DB
+	stages    stages
+	locks     *locks
+	faults    faults
+	listener  net.Listener
+	http      *http.Server
+	bucket    atomic.Pointer[httptest.Server]
+	pollEvery atomic.Int64
 	// life ends when the server closes.
 	life context.Context
 	stop context.CancelFunc
@@ -75,6 +76,7 @@ func Start(dir string) (*Server, error) {
 	if s.listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0"); err != nil {
 		return nil, errors.Join(fmt.Errorf("listen on loopback: %w", err), s.db.Close())
 	}
+	s.SetPollEvery(45 * time.Second)
 	s.life, s.stop = context.WithCancel(context.Background())
 	s.http = &http.Server{Handler: s.routes(), ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.http.Serve(s.listener) }()
@@ -129,3 +131,6 @@ func (s *Server) ExpireSessions() {
 // SetIdleAbort sets how long a transaction that blocks another may stay idle before it is aborted.
 // The default is five seconds; Snowflake's is five minutes.
 func (s *Server) SetIdleAbort(after time.Duration) { s.locks.idleAbort.Store(int64(after)) }
+
+// SetPollEvery sets how often a long statement is answered with "in progress". The default is Snowflake's.
+func (s *Server) SetPollEvery(every time.Duration) { s.pollEvery.Store(int64(every)) }

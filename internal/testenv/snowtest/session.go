@@ -33,11 +33,12 @@ type session struct {
 
 // request is a statement and, once done is closed, its outcome.
 type request struct {
-	id     string
-	cancel context.CancelFunc
-	done   chan struct{}
-	reply  reply
-	lost   bool
+	id string
+	// cancel stops the statement. abandon says that the client has gone, which only a stall heeds.
+	cancel, abandon context.CancelFunc
+	done            chan struct{}
+	reply           reply
+	lost            bool
 }
 
 func (s *Server) newSession(settings settings) (*session, error) {
@@ -52,47 +53,44 @@ func (s *Server) newSession(settings settings) (*session, error) {
 	return &session{server: s, settings: settings, life: life, kill: kill, conn: conn}, nil
 }
 
-// answer runs a request once, however often it is sent. As in Snowflake, a statement that has started
+// start runs a request once, however often it is sent. As in Snowflake, a statement that has started
 // outlives the client's connection.
-func (s *session) answer(client context.Context, id string, query queryRequest) *request {
+func (s *session) start(id string, query queryRequest) *request {
+	s.requests.Lock()
+	defer s.requests.Unlock()
+	if s.latest != nil && s.latest.id == id {
+		return s.latest
+	}
 	ctx, cancel := context.WithTimeout(s.life, s.settings.statementTimeout)
-	defer cancel()
-	req, isNew := s.register(id, cancel)
-	if !isNew {
-		<-req.done
-		return req
-	}
-	defer close(req.done)
-
-	s.server.record(query.SQL)
-	fault := s.server.faults.due(query.SQL)
-	data, err := s.run(ctx, query, fault.before(client))
-	req.reply = reply{Success: true, Data: data}
-	if err != nil {
-		req.reply = refused(asRefusal(ctx, err))
-	}
-	if req.lost = fault.losesReply(); req.lost {
-		fault.fire()
-	}
+	client, abandon := context.WithCancel(s.server.life)
+	req := &request{id: id, cancel: cancel, abandon: abandon, done: make(chan struct{})}
+	s.latest = req
+	go func() {
+		defer close(req.done)
+		defer cancel()
+		defer abandon()
+		s.server.record(query.SQL)
+		fault := s.server.faults.due(query.SQL)
+		data, err := s.run(ctx, query, fault.before(client))
+		req.reply = reply{Success: true, Data: data}
+		if err != nil {
+			req.reply = refused(asRefusal(ctx, err))
+		}
+		if req.lost = fault.losesReply(); req.lost {
+			fault.fire()
+		}
+	}()
 	return req
 }
 
-func (s *session) register(id string, cancel context.CancelFunc) (req *request, isNew bool) {
+// find returns nil unless the request is the session's latest.
+func (s *session) find(id string) *request {
 	s.requests.Lock()
 	defer s.requests.Unlock()
 	if s.latest != nil && s.latest.id == id {
-		return s.latest, false
+		return s.latest
 	}
-	s.latest = &request{id: id, cancel: cancel, done: make(chan struct{})}
-	return s.latest, true
-}
-
-func (s *session) cancel(id string) {
-	s.requests.Lock()
-	defer s.requests.Unlock()
-	if s.latest != nil && s.latest.id == id {
-		s.latest.cancel()
-	}
+	return nil
 }
 
 // run executes a statement, or fails it with an injected error, and settles the transaction if it failed.

@@ -3,6 +3,7 @@ package snowflake_test
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -43,6 +44,23 @@ func TestLostCommitIsTransient(t *testing.T) {
 	requireFault(t, err, fault.Transient, "Snowflake")
 	session.Close(true)
 	require.Equal(t, []string{"1"}, cells(t, f.session(), countThings))
+}
+
+// A large table's statements outlast one HTTP request, and the driver must ask for their outcome again.
+func TestLongStatementsArePolled(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	session := f.session()
+	f.server.SetPollEvery(5 * time.Millisecond)
+	f.server.Inject(snowtest.Fault{Match: "TRUNCATE", Code: 630, Then: func() { time.Sleep(50 * time.Millisecond) }})
+	f.server.Inject(snowtest.Fault{Match: "INSERT|COUNT", Times: -1, Kind: snowtest.Pass, Then: func() { time.Sleep(50 * time.Millisecond) }})
+
+	inserted, err := session.Exec(t.Context(), insertThing)
+	require.NoError(t, err)
+	require.EqualValues(t, 1, inserted)
+	require.Equal(t, []string{"1"}, cells(t, session, countThings))
+	_, err = session.Exec(t.Context(), "TRUNCATE TABLE "+things.String())
+	requireFault(t, err, fault.Transient, "larger warehouse")
 }
 
 func TestCancelledContextLeavesNoTransaction(t *testing.T) {
