@@ -26,6 +26,10 @@ func Plan(attributes []Attribute, table config.Table, key []string, maskKey []by
 	if err := p.checkSettings(attributes); err != nil {
 		return schema.Layout{}, err
 	}
+	if len(attributes) > 0 && !slices.ContainsFunc(attributes, func(a Attribute) bool { return a.Readable }) {
+		return schema.Layout{}, fault.New(fault.Setup, table.ID()+": the source's role may not read the table",
+			"grant the role in source.url SELECT on the whole table")
+	}
 	var layout schema.Layout
 	for _, attribute := range attributes {
 		if !p.selects(attribute.Name) {

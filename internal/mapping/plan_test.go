@@ -133,4 +133,8 @@ func TestUnreadableColumnMustBeExcluded(t *testing.T) {
 	assert.Equal(t, fault.Setup, fault.ClassOf(err))
 	_, err = Plan(attributes, config.Table{Exclude: []string{"card"}}, nil, nil)
 	assert.NoError(t, err)
+
+	db.Exec(t, "REVOKE ALL ON t FROM "+db.Reader)
+	_, err = Plan(inspect(t, db), config.Table{Schema: "public", Name: "t"}, nil, nil)
+	require.ErrorContains(t, err, "SELECT on the whole table", "excluding a column would not help")
 }
