@@ -38,7 +38,8 @@ func (s *session) Stage(ctx context.Context, folder string, files []string) (war
 	if len(files) == 0 {
 		return staged, nil
 	}
-	dir, err := os.MkdirTemp("", "tidemark-put-")
+	// Beside the files, it is swept with them if this process is killed.
+	dir, err := os.MkdirTemp(filepath.Dir(files[0]), "tidemark-put-")
 	if err != nil {
 		return staged, localFault(err)
 	}

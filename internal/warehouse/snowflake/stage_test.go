@@ -25,7 +25,6 @@ func TestOnePutTakesExactlyTheFilesWhateverTheirPaths(t *testing.T) {
 		f.parquet(odd, "same.parquet", "SELECT 2 AS c0"),
 		f.parquet(t.TempDir(), "same.parquet", "SELECT 3 AS c0"),
 	}
-	t.Setenv("TMPDIR", odd)
 
 	session := f.session()
 	f.server.ResetUsage()
@@ -114,4 +113,18 @@ func TestGivenStageNeedsNoRightToCreateOne(t *testing.T) {
 	f.target = openWith(t, byDSN(f.server.DSN()), "elsewhere")
 	_, err := f.session().Exec(t.Context(), f.target.Dialect().Prepare()[0])
 	requireFault(t, err, fault.Setup, "grants")
+}
+
+func TestAKilledUploadLeavesNothingOutsideItsFilesFolder(t *testing.T) {
+	f, dir, tmp := start(t), t.TempDir(), t.TempDir()
+	session, file := f.session(), f.parquet(dir, "f.parquet", "SELECT 1 AS c0")
+	t.Setenv("TMPDIR", tmp)
+	during := make(chan []string, 1)
+	f.server.Inject(snowtest.Fault{Match: "^PUT", Kind: snowtest.Pass, Then: func() {
+		left, _ := filepath.Glob(filepath.Join(tmp, "*"))
+		during <- left
+	}})
+	_, err := session.Stage(t.Context(), "things/1/", []string{file})
+	require.NoError(t, err)
+	require.Empty(t, <-during)
 }
