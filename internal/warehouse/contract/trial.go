@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	temporary "github.com/tidemark-dev/tidemark/internal/scratch"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 )
 
@@ -30,9 +30,11 @@ type trial struct {
 
 func proof(name string, scenario func(*trial)) Proof {
 	return Proof{Name: name, Run: func(ctx context.Context, store *warehouse.Store) (err error) {
-		dir, err := os.MkdirTemp("", "tidemark-proof-")
+		var space temporary.Space
+		defer func() { err = errors.Join(err, space.Close()) }()
+		dir, _, err := space.Dir()
 		if err != nil {
-			return fault.Wrap(fault.Setup, err, "check that the temporary folder (TMPDIR) is writable")
+			return err
 		}
 		t := &trial{store: store, dir: dir}
 		t.ctx, t.cancel = context.WithCancel(ctx)
@@ -46,7 +48,7 @@ func proof(name string, scenario func(*trial)) Proof {
 func (t *trial) cleanUp() error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), cleanupLimit)
 	defer cancel()
-	errs := []error{os.RemoveAll(t.dir)}
+	var errs []error
 	for _, replica := range t.replicas {
 		if err := replica.Drop(ctx); err != nil {
 			errs = append(errs, fmt.Errorf("drop the scratch table %s: %w", replica.Name(), err))
