@@ -38,7 +38,7 @@ func atRead(strike func(*lane, read) (bool, error)) func(*lane) (bool, error) {
 		case r := <-l.reads:
 			return strike(l, r)
 		case <-time.After(patience):
-			return false, fmt.Errorf("no progress: nothing was read from the source for %s", patience)
+			return false, l.stuck(fmt.Sprintf("nothing was read from the source for %s", patience))
 		case <-l.ctx.Done():
 			return false, context.Cause(l.ctx)
 		}

@@ -49,7 +49,7 @@ func (l *lane) complete(job ...string) error {
 		running.Go(func() {
 			for !l.attempt(ctx, t, job) {
 				if !pause(ctx, 100*time.Millisecond) {
-					l.fail(fmt.Errorf("no progress: %s of %s did not succeed in %s without faults", job[0], t.name, patience))
+					l.fail(l.stuck(fmt.Sprintf("%s of %s did not succeed in %s without faults", job[0], t.name, patience)))
 					return
 				}
 			}

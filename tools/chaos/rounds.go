@@ -147,6 +147,18 @@ func (l *lane) finish() error {
 	return nil
 }
 
+// stuck makes the workers write their goroutines to their logs, which is the only record of a hang.
+func (l *lane) stuck(what string) error {
+	if l.ctx.Err() == nil {
+		for _, w := range l.workers {
+			w.doomed.Store(true)
+			_ = w.Signal(syscall.SIGQUIT)
+			l.happens(effectWait, w.exited)
+		}
+	}
+	return errors.New("no progress: " + what)
+}
+
 func (l *lane) stopWorkers() error {
 	for _, w := range l.workers {
 		w.doomed.Store(true)
