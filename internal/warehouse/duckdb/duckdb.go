@@ -128,7 +128,8 @@ func useUTC(ctx context.Context, database *driver.Connector) error {
 	if err != nil {
 		return err
 	}
-	_, err = conn.(*driver.Conn).ExecContext(ctx, "SET GLOBAL TimeZone = 'UTC'", nil)
+	// See session.failed for what a cancel could do.
+	_, err = conn.(*driver.Conn).ExecContext(context.WithoutCancel(ctx), "SET GLOBAL TimeZone = 'UTC'", nil)
 	return errors.Join(err, conn.Close())
 }
 

@@ -31,7 +31,7 @@ func named(args []string) []sqldriver.NamedValue {
 func (s *session) Exec(ctx context.Context, statement string, args ...string) (int64, error) {
 	result, err := s.conn.ExecContext(ctx, statement, named(args))
 	if err != nil {
-		return 0, classify(err)
+		return 0, s.failed(ctx, err)
 	}
 	return result.RowsAffected()
 }
@@ -39,7 +39,7 @@ func (s *session) Exec(ctx context.Context, statement string, args ...string) (i
 func (s *session) Query(ctx context.Context, statement string, args []string, each func([][]byte) error) (err error) {
 	rows, err := s.conn.QueryContext(ctx, statement, named(args))
 	if err != nil {
-		return classify(err)
+		return s.failed(ctx, err)
 	}
 	defer func() { err = errors.Join(err, rows.Close()) }()
 	values := make([]sqldriver.Value, len(rows.Columns()))
@@ -64,6 +64,15 @@ func (s *session) Query(ctx context.Context, statement string, args []string, ea
 			return err
 		}
 	}
+}
+
+// failed ends a cancelled statement by starting another. The driver may have left it half run, which
+// would outlive the connection: the file would never close, and opening it again would hang.
+func (s *session) failed(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		_, _ = s.conn.ExecContext(context.WithoutCancel(ctx), "SELECT 1", nil) // It has that effect even if it fails.
+	}
+	return classify(err)
 }
 
 func appendText(dst []byte, value sqldriver.Value) []byte {
