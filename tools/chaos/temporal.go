@@ -3,7 +3,6 @@
 package main
 
 import (
-	"errors"
 	"os"
 	"syscall"
 )
@@ -61,7 +60,7 @@ func killTemporal(l *lane, _ *worker) (bool, error) {
 func afterHolds(inject func(*lane) (bool, error)) func(*lane) (bool, error) {
 	return func(l *lane) (bool, error) {
 		if !l.within(patience, func() bool { return l.holdsDue.Load() == 0 }) {
-			return false, errors.New("no progress: a table was not held after the last wipe")
+			return false, l.stuck("a table was not held after the last wipe")
 		}
 		return inject(l)
 	}

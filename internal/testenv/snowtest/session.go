@@ -41,6 +41,8 @@ type request struct {
 	lost            bool
 }
 
+func (r *request) is(id string) bool { return r != nil && r.id == id }
+
 func (s *Server) newSession(settings settings) (*session, error) {
 	conn, err := s.db.Conn(s.life)
 	if err != nil {
@@ -58,7 +60,7 @@ func (s *Server) newSession(settings settings) (*session, error) {
 func (s *session) start(id string, query queryRequest) *request {
 	s.requests.Lock()
 	defer s.requests.Unlock()
-	if s.latest != nil && s.latest.id == id {
+	if s.latest.is(id) {
 		return s.latest
 	}
 	ctx, cancel := context.WithTimeout(s.life, s.settings.statementTimeout)
@@ -87,7 +89,7 @@ func (s *session) start(id string, query queryRequest) *request {
 func (s *session) find(id string) *request {
 	s.requests.Lock()
 	defer s.requests.Unlock()
-	if s.latest != nil && s.latest.id == id {
+	if s.latest.is(id) {
 		return s.latest
 	}
 	return nil
