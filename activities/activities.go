@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"time"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/tidemark-dev/tidemark/internal/config"
 	"github.com/tidemark-dev/tidemark/internal/fault"
@@ -27,11 +29,14 @@ type activities struct {
 	config   *config.Config
 	pipe     *pipe.Pipe
 	redactor *redact.Redactor
+	// running has one taken for each step under way.
+	running *semaphore.Weighted
 }
 
 // Register registers the activities under their fixed names, and the one that sends alerts apart from the rest.
-func Register(r, alerts worker.ActivityRegistry, c *config.Config, p *pipe.Pipe) {
-	a := &activities{config: c, pipe: p, redactor: redact.New(c.SecretValues())}
+// The function that it returns waits until no step is under way, and lets no further one start.
+func Register(r, alerts worker.ActivityRegistry, c *config.Config, p *pipe.Pipe) (drain func(context.Context) error) {
+	a := &activities{config: c, pipe: p, redactor: redact.New(c.SecretValues()), running: semaphore.NewWeighted(math.MaxInt32)}
 	named := func(name string) activity.RegisterOptions { return activity.RegisterOptions{Name: name} }
 	r.RegisterActivityWithOptions(forJob(a, a.gate), named(workflows.GateActivity))
 	r.RegisterActivityWithOptions(forJob(a, p.Plan), named(workflows.PlanActivity))
@@ -45,6 +50,7 @@ func Register(r, alerts worker.ActivityRegistry, c *config.Config, p *pipe.Pipe)
 	r.RegisterActivityWithOptions(a.end, named(workflows.EndActivity))
 	alerts.RegisterActivityWithOptions(a.notify, named(workflows.NotifyActivity))
 	r.RegisterActivityWithOptions(trace, named(workflows.TraceActivity))
+	return func(ctx context.Context) error { return a.running.Acquire(ctx, math.MaxInt32) }
 }
 
 func forJob[Out any](a *activities, work func(context.Context, job.Job) (Out, error)) func(context.Context, job.Job) (Out, error) {
@@ -76,6 +82,10 @@ func (a *activities) run(ctx context.Context, j job.Job, work func(context.Conte
 		return a.classify(ctx, fault.New(fault.Setup, fmt.Sprintf("a worker for the pipeline %q took a job of %q", a.config.Name, j.Settings.Pipeline),
 			"give each pipeline its own temporal.task_queue"))
 	}
+	if err := a.running.Acquire(ctx, 1); err != nil {
+		return a.classify(ctx, err)
+	}
+	defer a.running.Release(1)
 	ctx, stop := heartbeat(observe.Continue(ctx, j.Trace))
 	defer stop()
 	info := activity.GetInfo(ctx)

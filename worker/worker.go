@@ -2,6 +2,7 @@
 package worker
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -15,10 +16,14 @@ import (
 	"github.com/tidemark-dev/tidemark/workflows"
 )
 
+// undoLimit bounds the wait for cancelled steps to roll back. The target or a retry clears what they leave.
+const undoLimit = 15 * time.Second
+
 // Worker polls a config's task queues.
 type Worker struct {
 	jobs, alerts worker.Worker
 	pipe         *pipe.Pipe
+	drain        func(context.Context) error
 }
 
 // Options configure a worker.
@@ -26,6 +31,8 @@ type Options struct {
 	Version string
 	// Grace is how long Stop lets running steps finish before it abandons them. That is safe either way.
 	Grace time.Duration
+	// Failed, if set, is told when Temporal has refused the worker for so long that it no longer polls.
+	Failed func(error)
 }
 
 // Start starts a worker.
@@ -44,11 +51,13 @@ func Start(c client.Client, cfg *config.Config, options Options) (*Worker, error
 		// A busy machine can keep a workflow task off the processor for longer than the default second.
 		DeadlockDetectionTimeout: 8 * time.Second,
 		WorkerStopTimeout:        options.Grace,
+		OnFatalError:             options.Failed,
 	})
 	workflows.Register(w)
-	alerts := worker.New(c, workflows.AlertQueue(cfg.Temporal.TaskQueue), worker.Options{DisableWorkflowWorker: true, MaxConcurrentActivityTaskPollers: 1})
-	activities.Register(w, alerts, cfg, p)
-	started := &Worker{jobs: w, alerts: alerts, pipe: p}
+	alerts := worker.New(c, workflows.AlertQueue(cfg.Temporal.TaskQueue), worker.Options{
+		DisableWorkflowWorker: true, MaxConcurrentActivityTaskPollers: 1, OnFatalError: options.Failed,
+	})
+	started := &Worker{jobs: w, alerts: alerts, pipe: p, drain: activities.Register(w, alerts, cfg, p)}
 	if err := errors.Join(w.Start(), alerts.Start()); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the worker: %w", err), started.Stop())
 	}
@@ -59,5 +68,9 @@ func Start(c client.Client, cfg *config.Config, options Options) (*Worker, error
 func (w *Worker) Stop() error {
 	w.jobs.Stop()
 	w.alerts.Stop()
+	// The SDK cancels running steps, and does not wait for them.
+	ctx, cancel := context.WithTimeout(context.Background(), undoLimit)
+	defer cancel()
+	_ = w.drain(ctx)
 	return w.pipe.Close()
 }

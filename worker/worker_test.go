@@ -22,6 +22,10 @@ import (
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
+func connectTo(server *temporaltest.Server) client.Options {
+	return client.Options{HostPort: server.Address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))}
+}
+
 const tables = `
 defaults: {cursor: ts, overlap: 0s, backfill: {chunk_rows: 500}, max_rows_per_second: 1000000, close: {sum: amount}}
 tables: [{name: a}, {name: b, strategy: historical}]`
@@ -29,8 +33,7 @@ tables: [{name: a}, {name: b, strategy: historical}]`
 // The other tests of whole jobs drive the binary. This one runs them in its own process, several
 // tables and chunks at once, so that the race detector sees them.
 func TestJobsRunSideBySide(t *testing.T) {
-	server := temporaltest.New(t)
-	c, err := client.Dial(client.Options{HostPort: server.Address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
+	c, err := client.Dial(connectTo(temporaltest.New(t)))
 	require.NoError(t, err)
 	defer c.Close()
 	for name, target := range map[string]string{"duckdb": "duckdb: w.duckdb", "snowflake": fmt.Sprintf("snowflake: {dsn: %q}", snowtest.New(t).DSN())} {

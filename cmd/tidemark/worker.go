@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/tidemark-dev/tidemark/internal/cluster"
+	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/notify"
 	"github.com/tidemark-dev/tidemark/internal/telemetry"
 	"github.com/tidemark-dev/tidemark/starter"
@@ -45,11 +46,7 @@ the embedded server and its UI, and applies the schedules.`,
 			return err
 		}
 		defer func() { _ = signals.Shutdown(ctx) }() // A collector that is down does not fail the stop.
-		link, err := a.connect(ctx, cluster.Serve)
-		if err != nil {
-			return err
-		}
-		return errors.Join(a.serve(ctx, link, signals), link.Close())
+		return a.work(ctx, signals)
 	})
 	c.Flags().StringVar(&format, "log-format", "text", "text or json")
 	return c
@@ -58,6 +55,22 @@ the embedded server and its UI, and applies the schedules.`,
 // checkUnattended finds the mistakes in the config that would otherwise show only once nobody is watching.
 func (a *app) checkUnattended(ctx context.Context) error {
 	return errors.Join(starter.CheckSchedules(a.config), notify.Check(ctx, a.config.Notify))
+}
+
+// work runs the worker until it is stopped. One that Temporal turns away exits, or it would look healthy and do nothing.
+func (a *app) work(ctx context.Context, signals *telemetry.Telemetry) error {
+	serving, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	link, err := cluster.Connect(ctx, a.config, cluster.Options{Purpose: cluster.Serve, Version: versionName(), Say: a.say, WorkerFailed: stop})
+	if err != nil {
+		return err
+	}
+	err = a.serve(serving, link, signals)
+	if refusal := context.Cause(serving); refusal != nil && ctx.Err() == nil {
+		err = fault.Wrap(fault.Setup, fmt.Errorf("Temporal keeps turning this worker away: %w", refusal),
+			"check that temporal.namespace exists, and start the worker again")
+	}
+	return errors.Join(err, link.Close())
 }
 
 func (a *app) serve(ctx context.Context, link *cluster.Link, signals *telemetry.Telemetry) error {

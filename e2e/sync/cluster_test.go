@@ -33,7 +33,8 @@ func TestOnASeparateTemporalServer(t *testing.T) {
 	t.Run("two workers share a sync and no files", func(t *testing.T) {
 		r := join(t, "shared")
 		r.Items("items", 1000)
-		r.Configure(items + ", backfill: {chunk_rows: 100}")
+		// One chunk at a time, so that the kill catches no transaction, which only its own session could end.
+		r.Configure(items + ", backfill: {chunk_rows: 100, parallel: 1}")
 		machine := func() (*rig.Rig, *rig.Worker) {
 			m := r.Sibling()
 			m.Top = r.Top
@@ -54,14 +55,14 @@ func TestOnASeparateTemporalServer(t *testing.T) {
 		r.RequireEqual("items")
 
 		thirdMachine, third := machine()
+		r.Configure(items + ", backfill: {chunk_rows: 100}")
 		touch(r, 1, 1000)
 		requireCatchesUp(r, 1000)
 
 		require.Zero(t, second.Stop().Code)
 		require.Zero(t, third.Stop().Code)
-		// The kill may have caught another chunk's transaction, which only its own session can end.
-		requireNoFiles(secondMachine)
-		requireNoFiles(thirdMachine)
+		requireNoLeftovers(secondMachine)
+		requireNoLeftovers(thirdMachine)
 		require.NoDirExists(t, r.Path(".tidemark"))
 	})
 }

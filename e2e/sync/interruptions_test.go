@@ -5,11 +5,13 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidemark-dev/tidemark/internal/testenv/rig"
+	"github.com/tidemark-dev/tidemark/internal/testenv/snowtest"
 )
 
 // turnstile is a backfill of five chunks whose fourth cannot be read until open is called. The source
@@ -97,6 +99,21 @@ func TestCtrlCStopsAndOnlyAWorkingCommandCarriesOn(t *testing.T) {
 
 	require.EqualValues(t, 200, s.Sync().RowsRead)
 	s.requireFinishedWithoutRereading()
+}
+
+func TestCtrlCRollsBackBeforeItExits(t *testing.T) {
+	r := rig.New(t, rig.Snowflake)
+	r.Items("items", 10)
+	r.Configure(items)
+	stall := r.Snow.Inject(snowtest.Fault{Match: "^COPY INTO", Kind: snowtest.Stall})
+	running := r.Start("sync")
+	awaitFault(r, stall)
+	require.Equal(t, 1, r.Snow.OpenTransactions())
+	// A slow reply, which the exit would overtake.
+	r.Snow.Inject(snowtest.Fault{Match: "^ROLLBACK", Kind: snowtest.Pass, Then: func() { time.Sleep(500 * time.Millisecond) }})
+	running.Signal(os.Interrupt)
+	require.Equal(t, 1, running.Wait().Code)
+	requireNoLeftovers(r)
 }
 
 func TestReseedFromTargetResumesAnUnfinishedBackfill(t *testing.T) {

@@ -83,20 +83,12 @@ func awaitFault(r *rig.Rig, fault *snowtest.Injected) {
 // requireNoLeftovers requires that no file and no open transaction is left.
 func requireNoLeftovers(r *rig.Rig) {
 	r.T.Helper()
-	requireNoFiles(r)
-	if r.Snow != nil {
-		require.Zero(r.T, r.Snow.OpenTransactions())
-	}
-}
-
-// requireNoFiles requires that nothing is staged, and that the temporary folder is empty.
-func requireNoFiles(r *rig.Rig) {
-	r.T.Helper()
 	left, err := filepath.Glob(r.Path("tmp", "*"))
 	require.NoError(r.T, err)
 	require.Empty(r.T, left)
 	if r.Snow != nil {
 		require.Empty(r.T, r.Snow.StagedFiles())
+		require.Zero(r.T, r.Snow.OpenTransactions())
 	}
 }
 

@@ -48,6 +48,8 @@ type Options struct {
 	Version string
 	// Say tells the person at the terminal what is going on.
 	Say func(string)
+	// WorkerFailed, if set, is told when this process's worker has stopped polling for good.
+	WorkerFailed func(error)
 }
 
 // Link is a connection to Temporal. Its Client is nil if there is no embedded state to look at.
@@ -75,7 +77,7 @@ func Connect(ctx context.Context, c *config.Config, o Options) (*Link, error) {
 		}
 	}
 	if err == nil && (o.Purpose == Serve || o.Purpose == Work && link.Hosting()) {
-		link.worker, err = worker.Start(link.Client, c, worker.Options{Version: o.Version, Grace: grace(o.Purpose)})
+		link.worker, err = worker.Start(link.Client, c, worker.Options{Version: o.Version, Grace: grace(o.Purpose), Failed: o.WorkerFailed})
 	}
 	if err != nil {
 		return nil, errors.Join(err, link.Close())

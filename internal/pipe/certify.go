@@ -101,12 +101,15 @@ func (c *closing) holdSnapshot(ctx context.Context) error {
 	defer remove()
 	c.dir = dir
 	limit := c.table.Close.MaxSnapshot
-	// A timer, not a deadline: the rate limiter fails early, and for another reason, when it sees one coming.
-	bounded, cancel := context.WithCancel(ctx)
-	defer cancel()
-	started := time.Now()
-	defer time.AfterFunc(limit, cancel).Stop()
-	err = c.read(bounded, func(ctx context.Context, snapshot *postgres.Snapshot) error {
+	var held time.Duration
+	err = c.read(ctx, func(ctx context.Context, snapshot *postgres.Snapshot) error {
+		// The wait for a connection does not count.
+		started := time.Now()
+		defer func() { held = time.Since(started) }()
+		// A timer, not a deadline: the rate limiter fails early, and for another reason, when it sees one coming.
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer time.AfterFunc(limit, cancel).Stop()
 		if err := snapshot.Limit(ctx, limit); err != nil {
 			return err
 		}
@@ -120,8 +123,8 @@ func (c *closing) holdSnapshot(ctx context.Context) error {
 		}
 		return snapshot.Totals(ctx, filter, c.totals, c.inSource.groupAdder(c.totals))
 	})
-	c.evidence.SnapshotSeconds = time.Since(started).Round(time.Millisecond).Seconds()
-	if err != nil && ctx.Err() == nil && time.Since(started) >= limit {
+	c.evidence.SnapshotSeconds = held.Round(time.Millisecond).Seconds()
+	if err != nil && ctx.Err() == nil && held >= limit {
 		return fault.New(fault.Setup, fmt.Sprintf("the close of %s would hold the source's snapshot for more than %s, so it stopped", c.table.ID(), limit),
 			"run a reconciliation first, so that there is less to repair; or raise close.max_snapshot")
 	}

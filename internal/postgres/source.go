@@ -107,6 +107,8 @@ func pinSettings(ctx context.Context, conn *pgx.Conn, lockTimeout time.Duration)
 	// With row security off, a query that a policy would filter fails instead of hiding rows.
 	settings["row_security"] = "off"
 	settings["jit"] = "off"
+	// If our machine vanishes, the source lets go of the snapshot and its lock in minutes, not hours.
+	settings["tcp_keepalives_idle"], settings["tcp_keepalives_interval"] = "60", "10"
 	var statements []string
 	for name, value := range settings {
 		statements = append(statements, fmt.Sprintf("set_config(%s, %s, false)", literal(name), literal(value)))

@@ -1,6 +1,7 @@
 package warehouse_test
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"testing"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/job"
+	"github.com/tidemark-dev/tidemark/internal/schema"
 	"github.com/tidemark-dev/tidemark/internal/testenv/snowtest"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 )
@@ -79,6 +81,24 @@ func TestTwoWorkersSeedOneFence(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, fence, 1)
 	require.Equal(t, fmt.Sprint(epoch), fence[0][0].String)
+}
+
+func TestACancelEndsTheWaitForAnotherTablesDDL(t *testing.T) {
+	server, one, _ := twoWorkers(t)
+	one.exec("DROP TABLE bronze._tm_fence_things")
+	survey, stall := one.survey(), server.Inject(snowtest.Fault{Match: "MERGE INTO", Kind: snowtest.Stall})
+	var claiming sync.WaitGroup
+	claiming.Go(func() {
+		_, err := one.Claim(t.Context(), survey)
+		assert.NoError(t, err)
+	})
+	<-stall.Fired()
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	_, err := one.Store.Replica("others", schema.Layout{}).Claim(ctx, warehouse.Survey{})
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	stall.Release()
+	claiming.Wait()
 }
 
 func TestAClaimJustBeforeBeginFencesTheLoad(t *testing.T) {

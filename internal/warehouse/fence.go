@@ -54,8 +54,11 @@ func (r *Replica) raiseFence(ctx context.Context, survey *Survey) error {
 	if err := r.prepare(ctx); err != nil {
 		return err
 	}
-	r.ddl.Lock()
-	defer r.ddl.Unlock()
+	release, err := r.takeTurn(ctx, ddlTurn)
+	if err != nil {
+		return err
+	}
+	defer release()
 	if err := r.create(ctx, r.fence, []field{{"epoch", intType}, {"seq", intType}}); err != nil {
 		return err
 	}

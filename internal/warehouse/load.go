@@ -120,6 +120,9 @@ func (r *Replica) unstage(ctx context.Context, folder string) {
 
 // Unstage removes the staged files under a folder.
 func (r *Replica) Unstage(ctx context.Context, folder string) error {
+	if !r.dialect.Traits().Remote {
+		return nil // There are none, and a session could mean waiting for the file.
+	}
 	return r.Use(ctx, func(session Session) error { return session.Unstage(ctx, folder) })
 }
 

@@ -10,14 +10,15 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/schema"
 )
 
+// ddlTurn is no replica's. It keeps this process from creating one object twice at once, which DuckDB refuses.
+const ddlTurn = ""
+
 // Store is Tidemark's two schemas in a target.
 type Store struct {
 	target         Target
 	dialect        Dialect
 	schema, bronze string
 
-	// ddl keeps this process from creating one object twice at once, which DuckDB refuses.
-	ddl sync.Mutex
 	// turns holds a channel for each replica, so that this process's commits queue instead of colliding.
 	turnsMu sync.Mutex
 	turns   map[string]chan struct{}

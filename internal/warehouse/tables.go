@@ -82,9 +82,12 @@ func probe(tables []Name) string {
 
 // prepare creates whatever is missing of the replicas' schema, the shared tables and the status view.
 func (s *Store) prepare(ctx context.Context) error {
-	s.ddl.Lock()
-	defer s.ddl.Unlock()
-	err := s.query(ctx, "SELECT "+probe(s.shared()), nil, func([][]byte) error { return nil })
+	release, err := s.takeTurn(ctx, ddlTurn)
+	if err != nil {
+		return err
+	}
+	defer release()
+	err = s.query(ctx, "SELECT "+probe(s.shared()), nil, func([][]byte) error { return nil })
 	if err == nil || fault.ClassOf(err) == fault.Transient {
 		return err
 	}

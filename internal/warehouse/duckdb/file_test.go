@@ -16,6 +16,7 @@ import (
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/observe"
+	"github.com/tidemark-dev/tidemark/internal/schema"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 	"github.com/tidemark-dev/tidemark/internal/warehouse/duckdb"
 )
@@ -94,6 +95,14 @@ func TestASessionWaitsForAnotherProgramAndSaysSo(t *testing.T) {
 	end()
 	require.NoError(t, <-done)
 	require.Empty(t, waiting())
+}
+
+func TestACancelledLoadDoesNotWaitForTheFileAgain(t *testing.T) {
+	options := newFile(t)
+	holdElsewhere(t, options.Path)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	require.NoError(t, storeOn(t, duckdb.Open(options)).Replica("things", schema.Layout{}).Unstage(ctx, "things/1/"))
 }
 
 func TestOddPaths(t *testing.T) {

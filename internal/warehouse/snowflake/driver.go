@@ -23,8 +23,9 @@ const (
 	requestLimit = 2 * time.Minute
 	// requestRetries is small because the activity retries too, on a new session.
 	requestRetries = 3
-	uploadLimit    = 30 * time.Minute
-	cleanupLimit   = 5 * time.Second
+	// uploadLimit is the time allowed for each file of a PUT.
+	uploadLimit  = 30 * time.Minute
+	cleanupLimit = 5 * time.Second
 
 	// What the driver fills in when a DSN is silent.
 	driverLoginTimeout  = 300 * time.Second
@@ -114,7 +115,10 @@ type driverConn interface {
 // connection is a signed-in session, with the secrets that its errors must not show.
 type connection struct {
 	driverConn
-	secrets secrets
+	secrets     secrets
+	uploadLimit time.Duration
+	// folder, if set, is ours and holds the copies that the driver encrypts for a PUT.
+	folder string
 }
 
 func dial(ctx context.Context, c gosnowflake.Config) (*connection, error) {
@@ -134,8 +138,19 @@ func dial(ctx context.Context, c gosnowflake.Config) (*connection, error) {
 	if !ok {
 		return nil, errors.Join(errors.New("the driver's connections lack a method that Tidemark needs"), opened.Close())
 	}
-	return &connection{driverConn: conn, secrets: secretsOf(&c)}, nil
+	return &connection{driverConn: conn, secrets: secretsOf(&c), uploadLimit: c.CloudStorageTimeout}, nil
 }
 
 // close signs out, which also rolls back. If that fails, Snowflake ends the session itself.
-func (c *connection) close() { _ = c.Close() }
+func (c *connection) close() {
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		_ = c.Close()
+	}()
+	select {
+	case <-closed:
+	case <-time.After(cleanupLimit): // The driver first waits for its keep-alive, which a dead network holds up for minutes.
+	}
+	_ = os.RemoveAll(c.folder)
+}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+	"testing/synctest"
 
 	"github.com/snowflakedb/gosnowflake/v2"
 	"github.com/stretchr/testify/require"
@@ -27,6 +28,26 @@ func TestDriverIsKeptFromProbingTheCloud(t *testing.T) {
 	require.ErrorContains(t, err, "account is empty")
 	require.Equal(t, "true", os.Getenv(detection))
 	require.Equal(t, "true", os.Getenv(minicore))
+}
+
+// unclosable is a driver's connection on a network that drops everything.
+type unclosable struct {
+	driverConn
+	released chan struct{}
+}
+
+func (c unclosable) Close() error {
+	<-c.released
+	return nil
+}
+
+func TestSigningOutDoesNotWaitForADeadNetwork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stuck, folder := unclosable{released: make(chan struct{})}, t.TempDir()
+		defer close(stuck.released)
+		(&connection{driverConn: stuck, folder: folder}).close()
+		require.NoDirExists(t, folder)
+	})
 }
 
 func TestDSNCanChangeOnlyHarmlessParameters(t *testing.T) {

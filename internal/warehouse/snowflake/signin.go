@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"strings"
 	"sync/atomic"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/tidemark-dev/tidemark/internal/config"
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/scratch"
 )
 
 // signIn makes connections. It reads keys and tokens each time, so that rotating them needs no restart.
@@ -19,6 +21,7 @@ type signIn struct {
 	pipeline string
 	// tokenIsOAuth remembers what the token turned out to be.
 	tokenIsOAuth atomic.Bool
+	scratch      scratch.Space
 }
 
 func (s *signIn) connect(ctx context.Context) (*connection, error) {
@@ -27,15 +30,22 @@ func (s *signIn) connect(ctx context.Context) (*connection, error) {
 		return nil, err
 	}
 	tune(c, s.pipeline)
-	conn, err := s.dial(ctx, *c)
-	switch {
-	case err == nil:
-		return conn, nil
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	default:
-		return nil, signInFault(err, c)
+	var folder string
+	if c.TmpDirPath == "" {
+		// There the driver's files are swept if this process is killed. A session that only reads can do without.
+		folder, _, _ = s.scratch.Dir()
+		c.TmpDirPath = folder
 	}
+	conn, err := s.dial(ctx, *c)
+	if err == nil {
+		conn.folder = folder
+		return conn, nil
+	}
+	_ = os.RemoveAll(folder)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return nil, signInFault(err, c)
 }
 
 // dial tries the config's token as a programmatic access token, then as OAuth: both can be JWTs.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/snowflakedb/gosnowflake/v2"
 
@@ -49,14 +50,13 @@ func (s *session) Stage(ctx context.Context, folder string, files []string) (war
 	}
 
 	put := s.target.dialect.put(dir, folder)
-	ctx = gosnowflake.WithFileTransferOptions(ctx, &gosnowflake.SnowflakeFileTransferOptions{MultiPartThreshold: partBytes})
-	lines, err := s.report(ctx, put)
+	lines, err := s.upload(ctx, put, len(files))
 	if numberOf(err) == codeNotFound {
 		// Somebody dropped the stage, which holds nothing between loads.
 		if _, err := s.Exec(ctx, s.target.dialect.createStage()); err != nil {
 			return staged, err
 		}
-		lines, err = s.report(ctx, put)
+		lines, err = s.upload(ctx, put, len(files))
 	}
 	if err != nil {
 		return staged, s.fail(ctx, err)
@@ -73,6 +73,25 @@ func (s *session) Stage(ctx context.Context, folder string, files []string) (war
 		}
 	}
 	return staged, nil
+}
+
+// upload runs a PUT within a limit, since the driver would wait out a stalled one five times over.
+func (s *session) upload(ctx context.Context, put string, files int) ([]map[string]string, error) {
+	if s.conn.folder != "" {
+		// The system may have swept it while the session was idle.
+		if err := os.MkdirAll(s.conn.folder, 0o700); err != nil {
+			return nil, localFault(err)
+		}
+	}
+	limit := s.conn.uploadLimit * time.Duration(files)
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	lines, err := s.report(gosnowflake.WithFileTransferOptions(ctx, &gosnowflake.SnowflakeFileTransferOptions{MultiPartThreshold: partBytes}), put)
+	if err != nil && ctx.Err() != nil {
+		err = fault.New(fault.Transient, fmt.Sprintf("an upload to the stage did not end within %s", limit),
+			"check the network to the stage's storage; on a slow one, raise cloudStorageTimeout in target.snowflake.dsn")
+	}
+	return lines, err
 }
 
 func link(dir string, files []string) ([]string, error) {

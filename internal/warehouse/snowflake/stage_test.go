@@ -115,16 +115,28 @@ func TestGivenStageNeedsNoRightToCreateOne(t *testing.T) {
 	requireFault(t, err, fault.Setup, "grants")
 }
 
-func TestAKilledUploadLeavesNothingOutsideItsFilesFolder(t *testing.T) {
-	f, dir, tmp := start(t), t.TempDir(), t.TempDir()
-	session, file := f.session(), f.parquet(dir, "f.parquet", "SELECT 1 AS c0")
+func TestAnUploadWritesOnlyToSweptFolders(t *testing.T) {
+	dir, tmp := t.TempDir(), t.TempDir()
 	t.Setenv("TMPDIR", tmp)
-	during := make(chan []string, 1)
-	f.server.Inject(snowtest.Fault{Match: "^PUT", Kind: snowtest.Pass, Then: func() {
-		left, _ := filepath.Glob(filepath.Join(tmp, "*"))
-		during <- left
-	}})
-	_, err := session.Stage(t.Context(), "things/1/", []string{file})
+	f := start(t)
+	session, file := f.session(), f.parquet(dir, "f.parquet", "SELECT 1 AS c0")
+	swept, err := filepath.Glob(filepath.Join(tmp, "tidemark-scratch-*"))
 	require.NoError(t, err)
-	require.Empty(t, <-during)
+	require.Len(t, swept, 1)
+	require.NoError(t, os.RemoveAll(swept[0]), "as the system may while a session is idle")
+
+	t.Setenv("TMPDIR", filepath.Join(tmp, "unusable"))
+	_, err = session.Stage(t.Context(), "things/1/", []string{file})
+	require.NoError(t, err)
+	session.Close(false)
+	require.NoError(t, f.target.Close())
+	require.NoDirExists(t, swept[0])
+}
+
+func TestAStalledUploadIsGivenUp(t *testing.T) {
+	t.Parallel()
+	f := start(t, "cloudStorageTimeout=1")
+	f.server.Inject(snowtest.Fault{Match: "^PUT", Kind: snowtest.Stall})
+	_, err := f.session().Stage(t.Context(), "things/1/", []string{f.parquet(t.TempDir(), "f.parquet", "SELECT 1 AS c0")})
+	requireFault(t, err, fault.Transient, "did not end within 1s")
 }

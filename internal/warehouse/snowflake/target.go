@@ -92,5 +92,5 @@ func (t *target) Close() error {
 		signOuts.Go(conn.close)
 	}
 	signOuts.Wait()
-	return nil
+	return t.signIn.scratch.Close()
 }
