@@ -3,6 +3,8 @@ LDFLAGS = -X main.version=$(VERSION)
 
 # The concurrent packages that do not link the Temporal server, which takes minutes to build for the race detector.
 RACE ?= ./worker ./workflows ./internal/progress ./internal/scratch ./internal/telemetry ./internal/warehouse/duckdb
+# They run only once, except workflows, whose longest tests leave the race detector out.
+PLAIN = $(filter-out $(shell go list $(filter-out ./workflows,$(RACE))),$(shell go list ./...))
 
 TEST_TOOLS = postgres temporal sqlfluff promtool
 LINT_TOOLS = golangci-lint workflowcheck
@@ -21,9 +23,9 @@ build: ## Build bin/tidemark
 tools: ## Find or install everything that the other targets need
 	@scripts/ensure $(TEST_TOOLS) $(LINT_TOOLS)
 
-test: build ## Run every test, then the concurrent packages under the race detector
+test: build ## Run every test, the concurrent packages under the race detector
 	@scripts/ensure $(TEST_TOOLS)
-	TIDEMARK_BIN='$(CURDIR)/bin/tidemark' go test -count=1 -timeout 30m ./...
+	@TIDEMARK_BIN='$(CURDIR)/bin/tidemark' go test -count=1 -timeout 30m $(PLAIN)
 	go test -count=1 -timeout 30m -race $(RACE)
 
 lint: ## Check formatting, vet, lint, and that workflows are deterministic
