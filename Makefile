@@ -1,10 +1,11 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS = -X main.version=$(VERSION)
 
-# The concurrent packages that do not link the Temporal server, which takes minutes to build for the race detector.
+# The concurrent packages. The command's own goroutines are covered by the tests that run RACE_BIN.
 RACE ?= ./worker ./workflows ./internal/progress ./internal/scratch ./internal/telemetry ./internal/warehouse/duckdb
 # They run only once, except workflows, whose longest tests leave the race detector out.
 PLAIN = $(filter-out $(shell go list $(filter-out ./workflows,$(RACE))),$(shell go list ./...))
+RACE_BIN = $(CURDIR)/.tools/test/tidemark-race
 
 TEST_TOOLS = postgres temporal sqlfluff promtool
 LINT_TOOLS = golangci-lint workflowcheck
@@ -23,9 +24,10 @@ build: ## Build bin/tidemark
 tools: ## Find or install everything that the other targets need
 	@scripts/ensure $(TEST_TOOLS) $(LINT_TOOLS)
 
-test: build ## Run every test, the concurrent packages under the race detector
+test: build ## Run every test, and the concurrent code under the race detector
 	@scripts/ensure $(TEST_TOOLS)
-	@TIDEMARK_BIN='$(CURDIR)/bin/tidemark' go test -count=1 -timeout 30m $(PLAIN)
+	go build -race -o '$(RACE_BIN)' ./cmd/tidemark
+	@TIDEMARK_BIN='$(CURDIR)/bin/tidemark' TIDEMARK_RACE_BIN='$(RACE_BIN)' go test -count=1 -timeout 30m $(PLAIN)
 	go test -count=1 -timeout 30m -race $(RACE)
 
 lint: ## Check formatting, vet, lint, and that workflows are deterministic

@@ -67,7 +67,7 @@ func (a *app) work(ctx context.Context, signals *telemetry.Telemetry) error {
 	}
 	err = a.serve(serving, link, signals)
 	if refusal := context.Cause(serving); refusal != nil && ctx.Err() == nil {
-		err = fault.Wrap(fault.Setup, fmt.Errorf("Temporal keeps turning this worker away: %w", refusal),
+		err = fault.Wrap(fault.Setup, fmt.Errorf("this worker keeps being turned away by Temporal: %w", refusal),
 			"check that temporal.namespace exists, and start the worker again")
 	}
 	return errors.Join(err, link.Close())

@@ -20,6 +20,7 @@ func (c console) metadata() *sdk.WorkflowMetadata {
 
 func TestTheTemporalUIIsAConsole(t *testing.T) {
 	r := rig.New(t, rig.DuckDB)
+	r.Race()
 	r.Items("items", 200)
 	r.Configure(items + ", max_rows: 1, backfill: {chunk_rows: 100}")
 	w, c := serve(r)

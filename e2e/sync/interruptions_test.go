@@ -134,6 +134,9 @@ func TestAJoinedCommandTakesOverWhenItsHostExits(t *testing.T) {
 	for _, signal := range []os.Signal{os.Interrupt, os.Kill} {
 		t.Run(signal.String(), func(t *testing.T) {
 			s := newTurnstile(rig.New(t, rig.DuckDB))
+			if signal == os.Interrupt {
+				s.Race()
+			}
 			host := s.startSync()
 			joined := s.Start("sync", "--json")
 			// The second command has joined once it shows the first one's job.

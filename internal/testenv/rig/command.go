@@ -2,6 +2,7 @@ package rig
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -103,7 +105,7 @@ func (r *Rig) Start(args ...string) *Process {
 	r.T.Helper()
 	binary, err := Binary()
 	require.NoError(r.T, err)
-	p := &Process{rig: r, cmd: exec.Command(binary, args...), done: make(chan struct{})}
+	p := &Process{rig: r, cmd: exec.Command(cmp.Or(r.binary, binary), args...), done: make(chan struct{})}
 	// A short command need not collect garbage, which saves a fifth of its time.
 	env := []string{"GOGC=off", "GOMEMLIMIT=384MiB", "HOME=" + r.Dir, "TMPDIR=" + r.Path("tmp"), "SOURCE_URL=" + r.SourceURL}
 	if r.Snow != nil {
@@ -117,6 +119,7 @@ func (r *Rig) Start(args ...string) *Process {
 	}()
 	r.T.Cleanup(func() {
 		p.Kill()
+		assert.NotContains(r.T, p.Stderr(), "DATA RACE")
 		if r.T.Failed() {
 			r.T.Logf("tidemark %s\n%s", strings.Join(args, " "), p.Stderr())
 		}

@@ -41,6 +41,9 @@ type Rig struct {
 	Source, Top string
 	// Env is added to each command's environment.
 	Env []string
+
+	// binary, if set, replaces the usual one.
+	binary string
 }
 
 // New returns a rig on a fresh database, and marks the test parallel.
@@ -60,6 +63,10 @@ func On(t *testing.T, target Target, db *pgtest.DB) *Rig {
 	}
 	return r
 }
+
+// Race makes the rig run $TIDEMARK_RACE_BIN, a build with the race detector, if there is one. Each of its
+// commands costs seconds, so a few tests cover the command's goroutines between them.
+func (r *Rig) Race() { r.binary = os.Getenv("TIDEMARK_RACE_BIN") }
 
 // Sibling returns another project folder with the same source and the same Snowflake.
 func (r *Rig) Sibling() *Rig {
