@@ -23,10 +23,11 @@ import (
 //go:linkname setPollGrace go.temporal.io/sdk/internal.SetRetryLongPollGracePeriod
 func setPollGrace(time.Duration)
 
+// It is never set back, because a stopped worker's pollers may still read it.
+func init() { setPollGrace(0) }
+
 func TestAWorkerThatTemporalTurnsAwaySaysSo(t *testing.T) {
 	options := connectTo(temporaltest.New(t))
-	setPollGrace(0)
-	defer setPollGrace(2 * time.Minute)
 	options.ConnectionOptions.DialOptions = []grpc.DialOption{grpc.WithChainUnaryInterceptor(
 		func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, calls ...grpc.CallOption) error {
 			if strings.HasSuffix(method, "/PollWorkflowTaskQueue") {
