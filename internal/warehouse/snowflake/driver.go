@@ -138,6 +138,7 @@ func dial(ctx context.Context, c gosnowflake.Config) (*connection, error) {
 	if !ok {
 		return nil, errors.Join(errors.New("the driver's connections lack a method that Tidemark needs"), opened.Close())
 	}
+	//nolint:staticcheck,nolintlint // The timeout is deprecated, like those in tune.
 	return &connection{driverConn: conn, secrets: secretsOf(&c), uploadLimit: c.CloudStorageTimeout}, nil
 }
 
