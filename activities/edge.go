@@ -49,14 +49,19 @@ func heartbeat(ctx context.Context) (_ context.Context, stop func()) {
 }
 
 // beat goes through the client. The activity's own call would abandon the step, however long it had run,
-// if Temporal took a second to answer; it is used only to take in a cancel or a timeout.
+// if Temporal took a second to answer; it is used only to take in an order to stop.
 func beat(ctx context.Context, h job.Heartbeat) {
 	call, cancel := context.WithTimeout(ctx, beatTimeout)
 	defer cancel()
 	err := activity.GetClient(ctx).RecordActivityHeartbeat(call, activity.GetInfo(ctx).TaskToken, h)
-	if _, superseded := errors.AsType[*serviceerror.NotFound](err); superseded || temporal.IsCanceledError(err) {
+	if _, superseded := errors.AsType[*serviceerror.NotFound](err); superseded || temporal.IsCanceledError(err) || byOperator(err) {
 		activity.RecordHeartbeat(ctx, h)
 	}
+}
+
+// byOperator says that someone paused or reset the activity with Temporal's own tools.
+func byOperator(err error) bool {
+	return errors.Is(err, activity.ErrActivityPaused) || errors.Is(err, activity.ErrActivityReset)
 }
 
 // classify decides once whether an error is retried. The cause is left out, because Temporal would
@@ -64,6 +69,9 @@ func beat(ctx context.Context, h job.Heartbeat) {
 func (a *activities) classify(ctx context.Context, err error) error {
 	if temporal.IsCanceledError(context.Cause(ctx)) {
 		return ctx.Err()
+	}
+	if byOperator(context.Cause(ctx)) {
+		return temporal.NewApplicationError("the step was paused or reset in Temporal\n  unpause it, or run the job again; finished batches are kept", "interrupted")
 	}
 	if ctx.Err() != nil {
 		return temporal.NewApplicationError("the step's worker stopped, or lost touch with Temporal\n  run the job again; finished batches are kept", "interrupted")
