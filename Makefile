@@ -27,8 +27,7 @@ tools: ## Find or install everything that the other targets need
 test: build ## Run every test, and the concurrent code under the race detector
 	@scripts/ensure $(TEST_TOOLS)
 	go build -race -o '$(RACE_BIN)' ./cmd/tidemark
-	@TIDEMARK_BIN='$(CURDIR)/bin/tidemark' TIDEMARK_RACE_BIN='$(RACE_BIN)' go test -count=1 -timeout 30m $(PLAIN)
-	go test -count=1 -timeout 30m -race $(RACE)
+	@TIDEMARK_BIN='$(CURDIR)/bin/tidemark' TIDEMARK_RACE_BIN='$(RACE_BIN)' scripts/test '$(PLAIN)' '$(RACE)'
 
 lint: ## Check formatting, vet, lint, and that workflows are deterministic
 	@scripts/ensure $(LINT_TOOLS)
