@@ -40,6 +40,7 @@ linters:
             - {pkg: github.com/tidemark-dev/tidemark/internal/closing, desc: *replayed}
             - {pkg: github.com/tidemark-dev/tidemark/internal/control, desc: *replayed}
             - {pkg: github.com/tidemark-dev/tidemark/internal/inspect, desc: *replayed}
+            - {pkg: github.com/tidemark-dev/tidemark/internal/cut, desc: *replayed}
             - {pkg: github.com/tidemark-dev/tidemark/internal/plan, desc: "call the planner from an activity, so that a changed rule breaks no replay"}
             - {pkg: github.com/tidemark-dev/tidemark/internal/postgres, desc: *replayed}
             - {pkg: github.com/tidemark-dev/tidemark/internal/warehouse, desc: *replayed}
@@ -62,7 +63,7 @@ linters:
             - github.com/tidemark-dev/tidemark/internal/schema$
             - github.com/tidemark-dev/tidemark/internal/words$
         steps-know-nothing-of-temporal:
-          files: ["**/internal/{load,reconcile,closing,control,inspect}/**"]
+          files: ["**/internal/{load,cut,reconcile,closing,control,inspect}/**"]
           deny:
             - {pkg: go.temporal.io, desc: &adapted "activities adapts the steps to Temporal"}
             - {pkg: github.com/tidemark-dev/tidemark/workflows, desc: *adapted}

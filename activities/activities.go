@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tidemark-dev/tidemark/config"
+	"github.com/tidemark-dev/tidemark/internal/cut"
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/load"
 	"github.com/tidemark-dev/tidemark/internal/observe"
@@ -64,6 +65,13 @@ func forJob[Out any](a *activities, work func(context.Context, *load.Pipeline, j
 		})
 		return out, err
 	}
+}
+
+// forGroup is forJob for a step whose members' errors are part of its report.
+func forGroup(a *activities, work func(context.Context, *load.Pipeline, job.Job, cut.Redact) (job.Report, error)) func(context.Context, job.Job) (job.Report, error) {
+	return forJob(a, func(ctx context.Context, p *load.Pipeline, j job.Job) (job.Report, error) {
+		return work(ctx, p, j, a.message)
+	})
 }
 
 func forBatch(a *activities, work func(context.Context, *load.Pipeline, job.Step) (job.Report, error)) func(context.Context, job.Step) (job.Report, error) {

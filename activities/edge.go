@@ -51,6 +51,15 @@ func byOperator(err error) bool {
 	return errors.Is(err, activity.ErrActivityPaused) || errors.Is(err, activity.ErrActivityReset)
 }
 
+// message is an error's text as Temporal may store it.
+func (a *activities) message(err error) string {
+	message := a.redactor.String(err.Error())
+	if len(message) > maxErrorBytes {
+		message = strings.ToValidUTF8(message[:maxErrorBytes], "") + "..."
+	}
+	return message
+}
+
 // classify decides once whether an error is retried. The cause is left out, because Temporal would
 // store its text unredacted.
 func (a *activities) classify(ctx context.Context, err error) error {
@@ -63,11 +72,7 @@ func (a *activities) classify(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return temporal.NewApplicationError("the step's worker stopped, or lost touch with Temporal\n  run the job again; finished batches are kept", "interrupted")
 	}
-	message := a.redactor.String(err.Error())
-	if len(message) > maxErrorBytes {
-		message = strings.ToValidUTF8(message[:maxErrorBytes], "") + "..."
-	}
-	class := fault.ClassOf(err)
+	message, class := a.message(err), fault.ClassOf(err)
 	_, rolledBack := errors.AsType[*warehouse.RolledBack](err)
 	if class == fault.Transient {
 		return temporal.NewApplicationError(message, string(class), rolledBack)

@@ -52,5 +52,5 @@ func usesSource(j job.Job) bool {
 // table's settings up to date, so a refusal would be for good.
 func (a *activities) retires(j job.Job) bool {
 	return j.Request.Kind == job.Remove &&
-		!slices.ContainsFunc(a.config.Tables, func(t config.Table) bool { return t.ID() == j.Settings.Table.ID() })
+		!slices.ContainsFunc(append(a.config.Units(), a.config.Tables...), func(t config.Table) bool { return t.ID() == j.Settings.Table.ID() })
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidemark-dev/tidemark/internal/closing"
 	"github.com/tidemark-dev/tidemark/internal/control"
+	"github.com/tidemark-dev/tidemark/internal/cut"
 	"github.com/tidemark-dev/tidemark/internal/inspect"
 	"github.com/tidemark-dev/tidemark/internal/load"
 	"github.com/tidemark-dev/tidemark/internal/reconcile"
@@ -40,6 +41,10 @@ func (a *activities) registerSteps(r worker.ActivityRegistry) {
 	register(a, r, step.FindHold, forJob(a, inspect.FindHold))
 	register(a, r, step.Discard, forJob(a, control.Discard))
 
+	register(a, r, step.Cut, forGroup(a, cut.Run))
+	register(a, r, step.ControlGroup, forGroup(a, cut.Control))
+	register(a, r, step.PlanListing, forJob(a, reconcile.PlanListing))
+	register(a, r, step.ListRange, forBatch(a, reconcile.ListRange))
 	register(a, r, step.CheckGate, forJob(a, checkGate))
 	register(a, r, step.RecordEnd, a.recordEnd)
 	r.RegisterActivityWithOptions(forJob(a, load.MeasureSlot), activity.RegisterOptions{Name: workflows.SlotActivity})

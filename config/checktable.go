@@ -24,6 +24,7 @@ func (e tableEntry) check(p *problems, c *Config) {
 		return
 	}
 	t := tableCheck{e, p}
+	t.checkGroup()
 	t.checkChanges()
 	t.checkCursor()
 	t.checkDeleteLog()

@@ -27,6 +27,7 @@ type Config struct {
 	// excluded is exclude_tables, and leftOut the tables that ExpandAround found no name for.
 	excluded []Glob
 	leftOut  []LeftOut
+	groups   []Group
 }
 
 // StateDir is the folder beside the config file in which Tidemark keeps its local state.

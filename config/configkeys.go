@@ -48,6 +48,7 @@ func (c *Config) keys() []key {
 		)},
 		{"mask_key", secret(&c.MaskKey, nil)},
 		{"defaults", setting{form: defaultsForm, keys: new(Table).sharedKeys(), read: readLast}},
+		{"groups", setting{form: sectionsByNameForm, keys: new(groupEntry).keys(), read: readLast}},
 		{"tables", setting{form: tablesForm, keys: new(Table).keys(), read: readLast}},
 		{"exclude_tables", globs(&c.excluded)},
 	}

@@ -22,7 +22,7 @@ type origin struct {
 	usualReconcile bool
 }
 
-func (d *decoder) readTables(root *node) []tableEntry {
+func (d *decoder) readTables(root *node) ([]tableEntry, map[string]*groupEntry) {
 	defaults := root.get("defaults")
 	if defaults == nil {
 		defaults = &node{kind: mapNode}
@@ -32,27 +32,31 @@ func (d *decoder) readTables(root *node) []tableEntry {
 		// The tables would repeat any mistake of the defaults under another path.
 		defaults = &node{kind: mapNode}
 	}
+	groups := d.readGroups(root, defaults)
 	tables := root.get("tables")
 	if tables == nil {
-		return nil
+		return nil, groups
 	}
 	items := splitCommas(tables)
 	if len(items) > maxTables {
 		d.add(root.placeOf("tables"), tooManyTables(len(items)), splitPipeline)
-		return nil
+		return nil, groups
 	}
 	if defaults.size()*len(items) > maxExpandedBytes {
 		d.add(root.placeOf("defaults"), fmt.Sprintf("defaults, repeated for every table, come to more than %d MiB", maxExpandedBytes>>20),
 			"move long settings to the tables that need them")
-		return nil
+		return nil, groups
 	}
 	entries := make([]tableEntry, len(items))
 	for i, item := range items {
 		own := item.under("name")
 		entries[i] = tableEntry{Table: newTable(), node: overlay(defaults, own), own: own}
 		d.readSection("tables", entries[i].node, entries[i].keys())
+		if g := groups[entries[i].Group]; g != nil {
+			entries[i].takeTimes(g.times)
+		}
 	}
-	return entries
+	return entries, groups
 }
 
 const splitPipeline = "split them between several pipelines"
@@ -111,9 +115,9 @@ func (e tableEntry) origin() origin {
 }
 
 // usualReconcile is quick every night and hashes on Sundays. The minute depends on the table, so that
-// a pipeline's tables do not all start at once. Under xmin, every sync does what quick would.
+// a pipeline's tables do not all start at once; a group's members share one. Under xmin, every sync does what quick would.
 func usualReconcile(t Table) Reconcile {
-	minute := crc32.ChecksumIEEE([]byte(t.ID())) % 60
+	minute := crc32.ChecksumIEEE([]byte(cmp.Or(t.Group, t.ID()))) % 60
 	usual := Reconcile{Hashes: Schedule{Cron: fmt.Sprintf("%d 5 * * 0", minute)}}
 	if !t.FromXmin {
 		usual.Quick = Schedule{Cron: fmt.Sprintf("%d 1 * * *", minute)}

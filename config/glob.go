@@ -11,6 +11,7 @@ import (
 type Glob struct {
 	schema, name *regexp.Regexp
 	wild         bool
+	text         string
 }
 
 // ParseGlob reads a name as SplitName does, with * allowed anywhere in either part.
@@ -23,7 +24,7 @@ func ParseGlob(s string) (Glob, error) {
 	if schema == "" {
 		schema = defaultSourceSchema
 	}
-	return Glob{globPart(schema), globPart(name), isPartialPattern(schema) || isPartialPattern(name)}, nil
+	return Glob{globPart(schema), globPart(name), isPartialPattern(schema) || isPartialPattern(name), s}, nil
 }
 
 func globPart(part string) *regexp.Regexp {

@@ -7,6 +7,8 @@ import (
 	"strings"
 )
 
+const leftOutRemedy = "give it an entry with another name in as, or list it in exclude_tables"
+
 // LeftOut is a table that cannot be replicated, because its name in the target is taken.
 type LeftOut struct {
 	Table Table
@@ -56,8 +58,7 @@ func (c *Config) shareOut(tables []Table, places []place, loaded func(Table) (bo
 			kept = append(kept, t)
 			continue
 		}
-		leftOut = append(leftOut, LeftOut{t, places[i].refuse(t.ID()+" is not replicated: "+causes[i],
-			"give it an entry with another name in as, or list it in exclude_tables")})
+		leftOut = append(leftOut, LeftOut{t, places[i].refuse(t.ID()+" is not replicated: "+causes[i], leftOutRemedy)})
 	}
 	return kept, leftOut, nil
 }

@@ -49,7 +49,7 @@ func Parse(path string, data []byte) (*Config, error) {
 	}
 	c := d.readConfig(root)
 	c.Path = absolute
-	entries := d.readTables(root)
+	entries, groups := d.readTables(root)
 	// A misspelt key would show again below as a missing one.
 	if err := d.err(); err != nil {
 		return nil, err
@@ -65,6 +65,7 @@ func Parse(path string, data []byte) (*Config, error) {
 		places[i] = e.node.at
 	}
 	checkCollisions(&d.problems, c.Tables, places)
+	c.gatherGroups(&d.problems, groups)
 	if err := d.err(); err != nil {
 		return nil, err
 	}

@@ -34,6 +34,8 @@ type Table struct {
 	Name   string `json:"name"`
 	// As is the replica's name.
 	As string `json:"as"`
+	// Group is empty for a table that is synced by itself.
+	Group string `json:"group,omitempty"`
 	// Key is empty when the primary key serves.
 	Key            []string `json:"key,omitempty"`
 	Cursor         string   `json:"cursor,omitempty"`
@@ -82,7 +84,12 @@ type Table struct {
 }
 
 // ID is the table's name in commands, workflow ids and receipts.
-func (t Table) ID() string { return t.Schema + "." + t.Name }
+func (t Table) ID() string {
+	if t.IsGroup() {
+		return t.Name
+	}
+	return t.Schema + "." + t.Name
+}
 
 // Cursors lists the cursor's columns.
 func (t Table) Cursors() []string {

@@ -27,6 +27,7 @@ func (t *Table) keys() []key {
 // sharedKeys are the keys that defaults may hold too.
 func (t *Table) sharedKeys() []key {
 	return []key{
+		{"group", parsed(textForm, &t.Group, ParseGroupName)},
 		{"key", names(&t.Key)},
 		{"cursor", t.cursorSetting()},
 		{"cursor_unit", choice(func(s string) { t.CursorUnit = CursorUnit(s) }, string(Sequence), string(Seconds), string(Milliseconds), string(Microseconds))},

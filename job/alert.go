@@ -34,7 +34,9 @@ type Alert struct {
 	Kind     AlertKind `json:"kind"`
 	Pipeline string    `json:"pipeline"`
 	Table    string    `json:"table"`
-	At       time.Time `json:"at"`
+	// Tables are the members that an alert of a group is about, or the first 200 of them.
+	Tables []string  `json:"tables,omitempty"`
+	At     time.Time `json:"at"`
 	// Message says what happened, and Action what to do.
 	Message string `json:"message"`
 	Action  string `json:"action"`

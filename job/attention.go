@@ -15,6 +15,7 @@ const (
 	AttentionStuck           Attention = "stuck"
 	AttentionHeld            Attention = "held"
 	AttentionFailing         Attention = "failing"
+	AttentionMembers         Attention = "members"
 	AttentionStale           Attention = "stale"
 	AttentionLate            Attention = "late"
 	AttentionAtRisk          Attention = "deadline_at_risk"
@@ -36,6 +37,7 @@ var attentionWords = []struct {
 	{AttentionStuck, "is stuck, because a workflow task keeps failing"},
 	{AttentionHeld, "is held"},
 	{AttentionFailing, "is failing"},
+	{AttentionMembers, "has tables that need attention"},
 	{AttentionStale, "is stale"},
 	{AttentionLate, "is late"},
 	{AttentionAtRisk, "may miss its deadline"},

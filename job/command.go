@@ -3,13 +3,17 @@ package job
 import (
 	"regexp"
 	"strings"
+
+	"github.com/tidemark-dev/tidemark/config"
 )
 
 var plainWord = regexp.MustCompile(`^[\w.-]+$`)
 
 // Command writes a command line that can be pasted into a shell.
 func Command(verb, table string, flags ...string) string {
-	if !plainWord.MatchString(table) {
+	if group, ok := config.GroupOfID(table); ok {
+		table = "--group " + group
+	} else if !plainWord.MatchString(table) {
 		table = "'" + strings.ReplaceAll(table, "'", `'\''`) + "'"
 	}
 	return strings.Join(append([]string{"tidemark", verb, table}, flags...), " ")

@@ -3,6 +3,8 @@ package job
 import (
 	"math"
 	"time"
+
+	"github.com/tidemark-dev/tidemark/internal/packed"
 )
 
 // Job is a request with all that is needed to carry it out, or to carry on after it yielded.
@@ -41,6 +43,9 @@ type Job struct {
 	Held HoldReason `json:"held,omitempty"`
 	// Run is the run that the job's workflow was started as. A step of any other comes from a reset.
 	Run string `json:"run,omitempty"`
+	// Chosen are the members that a group's job is about; none means all. Members is what its workflow knows of them.
+	Chosen  packed.List[Chosen] `json:"chosen,omitempty"`
+	Members packed.List[Member] `json:"members,omitempty"`
 	// Counts is what the job has done so far.
 	Counts Counts `json:"counts,omitzero"`
 }
@@ -114,6 +119,14 @@ func (m Mark) Before(other Mark) bool {
 		return a.ID < b.ID
 	}
 	return m.At.Before(other.At)
+}
+
+// LongPinnedBy names the session that keeps the watermark back, unless it has only just begun.
+func (m Mark) LongPinnedBy() string {
+	if m.Clock.Sub(m.At) >= time.Second {
+		return m.PinnedBy
+	}
+	return ""
 }
 
 // LoadedThrough is the instant before which every change that a table's method can see is in the replica.

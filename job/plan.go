@@ -87,6 +87,9 @@ type Comparison struct {
 	Seq int64 `json:"seq"`
 	// Rehash says that a dropped column has outdated the stored hashes, so differences are not drift.
 	Rehash bool `json:"rehash,omitempty"`
+	// List names the lists of a member's comparison, which only lists the keys that differ. Banded says that it had a filter.
+	List   string `json:"list,omitempty"`
+	Banded bool   `json:"banded,omitempty"`
 }
 
 // Baseline is where an xmin sweep starts.

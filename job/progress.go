@@ -10,6 +10,8 @@ import (
 // Progress is how far the running job has come.
 type Progress struct {
 	Name string `json:"name"`
+	// Table is set for the job of a group's member.
+	Table string `json:"table,omitempty"`
 	// Workflow is the id of the job's workflow.
 	Workflow string `json:"workflow"`
 	// Stage is the pass or comparison under way, or what the job is waiting for.

@@ -1,6 +1,10 @@
 package job
 
-import "time"
+import (
+	"time"
+
+	"github.com/tidemark-dev/tidemark/internal/packed"
+)
 
 // Report is what a step tells its workflow.
 type Report struct {
@@ -22,6 +26,9 @@ type Report struct {
 	// Estimate is about how many rows the sync after a reseed will read.
 	Estimate int64   `json:"estimate,omitempty"`
 	Closed   *Closed `json:"closed,omitempty"`
+	// Members has every table of a group, and Window the rows of all their windows.
+	Members packed.List[MemberReport] `json:"members,omitempty"`
+	Window  *Volume                   `json:"window,omitempty"`
 }
 
 // Standing is what the latest receipt says about a table.
@@ -77,6 +84,9 @@ const (
 	TooManyGone   HoldReason = "deletes"
 	TooManyRows   HoldReason = "max_rows"
 	PlainValues   HoldReason = "plain_values"
+	Renamed       HoldReason = "renamed"
+	// MemberStopped holds a group for the sake of one of its tables.
+	MemberStopped HoldReason = "member"
 )
 
 // Hold is a decision that an operator must make.

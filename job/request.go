@@ -63,6 +63,9 @@ type Request struct {
 	Level Level  `json:"level,omitempty"`
 	Where string `json:"where,omitempty"`
 
+	// Schedule limits a group's scheduled job to the members that have this schedule for it.
+	Schedule config.Schedule `json:"schedule,omitzero"`
+
 	// Watermark is where a reseed resumes; zero means where the target's receipts end.
 	Watermark    time.Time `json:"watermark,omitzero"`
 	TakeOver     bool      `json:"take_over,omitempty"`
@@ -126,6 +129,8 @@ type Settings struct {
 	Pipeline string       `json:"pipeline"`
 	Timezone string       `json:"timezone"`
 	Table    config.Table `json:"table"`
+	// Group is set if Table stands for one.
+	Group *config.Group `json:"group,omitempty"`
 	// HeartbeatTimeout is zero for the default.
 	HeartbeatTimeout time.Duration `json:"heartbeat_timeout,omitempty"`
 	// Searchable says that the namespace has Tidemark's search attributes.

@@ -1,6 +1,11 @@
 package job
 
-import "time"
+import (
+	"slices"
+	"time"
+
+	"github.com/tidemark-dev/tidemark/config"
+)
 
 // State is a table's state.
 type State string
@@ -18,6 +23,9 @@ const (
 type Status struct {
 	Table string `json:"table"`
 	State State  `json:"state"`
+	// Group is the one that the table is in. CutAt is the last cut that had it, or nil if it holds rows from outside one.
+	Group string     `json:"group,omitempty"`
+	CutAt *time.Time `json:"cut_at,omitempty"`
 	// Attention lists why the table needs a person's attention, the most urgent first.
 	Attention []Attention `json:"attention,omitempty"`
 	// Failing names the jobs whose last run failed.
@@ -45,7 +53,9 @@ type Status struct {
 	FreshAt time.Time `json:"fresh_at,omitzero"`
 	LastRun *LastRun  `json:"last_run,omitempty"`
 	Running *Progress `json:"running,omitempty"`
-	Queued  int       `json:"queued,omitempty"`
+	// MemberJobs are those that a group runs beside its cuts.
+	MemberJobs []Progress `json:"member_jobs,omitempty"`
+	Queued     int        `json:"queued,omitempty"`
 	// Refused explains the last signal that was refused, until one is accepted.
 	Refused   string    `json:"refused,omitempty"`
 	RefusedAt time.Time `json:"refused_at,omitzero"`
@@ -61,4 +71,55 @@ type LastRun struct {
 	EndedAt time.Time `json:"ended_at"`
 	Counts  Counts    `json:"counts"`
 	Error   string    `json:"error,omitempty"`
+}
+
+// In completes a member's status with what it has from its group.
+func (s Status) In(group Status) Status {
+	for _, reason := range group.Attention {
+		if reason != AttentionMembers && (reason != AttentionHeld || s.State != Paused || group.Hold.Reason != MemberStopped) {
+			s.Flag(reason, true)
+		}
+	}
+	switch {
+	case s.Hold == nil && slices.Contains(s.Attention, AttentionHeld):
+		s.State, s.Hold = OnHold, group.Hold
+	case s.State != OnHold && s.State != Paused && group.State == Paused:
+		s.State, s.PausedUntil = Paused, group.PausedUntil
+	}
+	if len(group.Failing) > 0 {
+		s.Failing, s.LastRun = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Failing, group.Failing)))), group.LastRun
+	}
+	s.Group, s.Running, s.Refused, s.RefusedAt = group.Group, group.Running, group.Refused, group.RefusedAt
+	if at := slices.IndexFunc(group.MemberJobs, func(p Progress) bool { return p.Table == s.Table }); at >= 0 {
+		s.Running = &group.MemberJobs[at]
+	}
+	return s
+}
+
+// TakeStanding fills in what a table's latest receipt and its watermark say.
+func (s *Status) TakeStanding(standing *Standing, mark Mark, table config.Table) {
+	if standing == nil {
+		return
+	}
+	s.State, s.Rows, s.Since, s.Verified = Backfilling, standing.Rows, standing.Since, standing.Verified
+	if standing.Choice != nil {
+		s.Chosen = Method(standing.Choice.Apply(table))
+	}
+	if !standing.Complete {
+		return
+	}
+	if s.State = Live; mark.At.IsZero() {
+		return
+	}
+	s.Watermark, s.PinnedBy, s.SourceBehind = &mark.At, mark.LongPinnedBy(), mark.Behind.Seconds()
+	if through := mark.LoadedThrough(standing.ClaimLimit); !through.IsZero() {
+		s.LoadedThrough = &through
+	}
+	// The log and xmin resume from their own position, so their watermark is nothing but the claim.
+	if table := standing.Choice.Apply(table); table.FromLog || table.FromXmin {
+		s.Watermark = s.LoadedThrough
+	}
+	if mark.Sequence != nil && mark.Sequence.ID != NoID {
+		s.WatermarkID = new(mark.Sequence.ID)
+	}
 }

@@ -16,7 +16,7 @@ const stuckAttempts = 3
 // Health returns what a table's workflow cannot say of itself: that it was cancelled or terminated, or that it
 // or its job is stuck. It is empty if none is so. running is the table's running job, if it has one.
 func (s *Starter) Health(ctx context.Context, table config.Table, running *job.Progress) (job.Attention, error) {
-	described, err := s.Client.DescribeWorkflowExecution(ctx, s.tableID(table), "")
+	described, err := s.Client.DescribeWorkflowExecution(ctx, s.tableID(s.Config.UnitOf(table)), "")
 	switch described.GetWorkflowExecutionInfo().GetStatus() {
 	case enums.WORKFLOW_EXECUTION_STATUS_CANCELED:
 		return job.AttentionCancelled, nil

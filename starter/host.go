@@ -26,10 +26,18 @@ func (s *Starter) Settle(ctx context.Context, table config.Table) {
 // after their heartbeat timeout. It is for a new embedded host, which knows that their worker is gone.
 func (s *Starter) Reclaim(ctx context.Context, table config.Table) {
 	status, err := s.Status(ctx, table)
-	if err != nil || status == nil || status.Running == nil {
+	if err != nil || status == nil {
 		return
 	}
-	id := status.Running.Workflow
+	if status.Running != nil {
+		s.reclaim(ctx, status.Running.Workflow)
+	}
+	for _, running := range status.MemberJobs {
+		s.reclaim(ctx, running.Workflow)
+	}
+}
+
+func (s *Starter) reclaim(ctx context.Context, id string) {
 	described, err := s.Client.DescribeWorkflowExecution(ctx, id, "")
 	if err != nil {
 		return

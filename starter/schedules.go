@@ -27,8 +27,19 @@ type Schedule struct {
 	Request job.Request
 }
 
-// Schedules lists the schedules that the config gives a table.
+// SchedulesOf lists the schedules of a table or a group. Those of a member are its group's.
+func SchedulesOf(c *config.Config, table config.Table) []Schedule {
+	if group := c.Group(table.Group); group != nil {
+		return groupSchedules(c.Name, c.UnitOf(table), group.Entries)
+	}
+	return Schedules(c.Name, table)
+}
+
+// Schedules lists the schedules that the config gives a table itself. A member has none.
 func Schedules(pipeline string, table config.Table) (schedules []Schedule) {
+	if table.IsMember() {
+		return nil
+	}
 	for _, s := range []Schedule{
 		{ID: "sync", When: table.Schedule, Request: job.Request{Kind: job.Sync}},
 		{ID: "quick", When: table.Reconcile.Quick, Request: job.Request{Kind: job.Reconcile, Level: job.Quick}},
@@ -48,8 +59,8 @@ func Schedules(pipeline string, table config.Table) (schedules []Schedule) {
 // come before its month has ended.
 func CheckSchedules(c *config.Config) error {
 	var errs []error
-	for _, table := range c.Tables {
-		for _, s := range Schedules(c.Name, table) {
+	for _, table := range c.Units() {
+		for _, s := range SchedulesOf(c, table) {
 			err := s.When.CheckDaylightSaving(time.Now())
 			if err == nil && s.Request.Kind == job.Close {
 				err = checkMonthHasEnded(s.When, c.Timezone)
@@ -127,8 +138,8 @@ func (s *Starter) ScheduleChanges(ctx context.Context) ([]Change, error) {
 
 // ChangesFrom compares a config's schedules with existing ones, given as their notes by id.
 func ChangesFrom(c *config.Config, notes map[string]string) (changes []Change) {
-	for _, table := range c.Tables {
-		for _, schedule := range Schedules(c.Name, table) {
+	for _, table := range c.Units() {
+		for _, schedule := range SchedulesOf(c, table) {
 			change := Change{Action: "update", ID: schedule.ID, When: schedule.When.String(), schedule: schedule}
 			note, exists := notes[schedule.ID]
 			if !exists {
@@ -153,10 +164,13 @@ func (s *Starter) ApplyConfig(ctx context.Context) ([]Change, error) {
 		return nil, err
 	}
 	// The workflows come first, since a tick never starts one.
-	for _, table := range s.Config.Tables {
+	for _, table := range s.Config.Units() {
 		if err := s.Configure(ctx, table); err != nil {
 			return nil, err
 		}
+	}
+	if err := s.retireUnloaded(ctx); err != nil {
+		return nil, err
 	}
 	changes, err := s.ScheduleChanges(ctx)
 	for i := 0; err == nil && i < len(changes); i++ {
@@ -212,13 +226,25 @@ func (s *Starter) options(schedule Schedule) client.ScheduleOptions {
 	}
 }
 
-// RemoveSchedules deletes every schedule that a table can have.
+// RemoveSchedules deletes every schedule that a table or a group can have.
 func (s *Starter) RemoveSchedules(ctx context.Context, table config.Table) error {
 	every := config.Schedule{Every: time.Hour}
 	table.Schedule, table.Reconcile, table.Close.Schedule = every, config.Reconcile{Quick: every, Hashes: every, Values: every}, every
+	ids := map[string]string{}
+	if table.IsGroup() {
+		existing, err := s.existing(ctx)
+		if err != nil {
+			return err
+		}
+		maps.DeleteFunc(existing, func(id, _ string) bool { return !strings.HasPrefix(id, s.tableID(table)+"/") })
+		ids = existing
+	}
 	for _, schedule := range Schedules(s.Config.Name, table) {
-		if err := s.Apply(ctx, Change{Action: "remove", ID: schedule.ID}); err != nil {
-			return fmt.Errorf("remove the schedule %s: %w", schedule.ID, err)
+		ids[schedule.ID] = ""
+	}
+	for id := range ids {
+		if err := s.Apply(ctx, Change{Action: "remove", ID: id}); err != nil {
+			return fmt.Errorf("remove the schedule %s: %w", id, err)
 		}
 	}
 	return nil

@@ -65,7 +65,11 @@ func (s *Starter) workflowConverter(workflowID string) converter.DataConverter {
 
 // SettingsOf returns what a table's workflow is told of the config.
 func SettingsOf(c *config.Config, table config.Table) job.Settings {
-	return job.Settings{Format: workflows.FormatOf(table), Pipeline: c.Name, Timezone: c.Timezone, Table: table, HeartbeatTimeout: c.Temporal.HeartbeatTimeout}
+	settings := job.Settings{Format: workflows.FormatOf(table), Pipeline: c.Name, Timezone: c.Timezone, Table: table, HeartbeatTimeout: c.Temporal.HeartbeatTimeout}
+	if table.IsGroup() {
+		settings.Group = c.Group(table.Group)
+	}
+	return settings
 }
 
 func (s *Starter) tableID(table config.Table) string {
@@ -73,8 +77,9 @@ func (s *Starter) tableID(table config.Table) string {
 }
 
 // Configure starts a table's workflow if there is none, and sends it the settings either way:
-// starting alone would leave a running workflow with its old ones.
+// starting alone would leave a running workflow with its old ones. For a member, that is its group's workflow.
 func (s *Starter) Configure(ctx context.Context, table config.Table) error {
+	table = s.Config.UnitOf(table)
 	if _, err := s.reachable(ctx, table); err != nil {
 		return err
 	}
@@ -83,6 +88,7 @@ func (s *Starter) Configure(ctx context.Context, table config.Table) error {
 
 // Ensure starts a table's workflow if there is none, and leaves a running one its settings.
 func (s *Starter) Ensure(ctx context.Context, table config.Table) error {
+	table = s.Config.UnitOf(table)
 	if running, err := s.reachable(ctx, table); running || err != nil {
 		return err
 	}
@@ -115,16 +121,23 @@ func (s *Starter) configure(ctx context.Context, table config.Table) error {
 		TaskQueue: s.Config.Temporal.TaskQueue, WorkflowTaskTimeout: s.TaskTimeout,
 		StaticSummary: "Replicates a table",
 	}
+	name := workflows.TableWorkflow
+	if table.IsGroup() {
+		name, options.StaticSummary = workflows.GroupWorkflow, "Replicates a group of tables"
+	}
 	configuration := workflows.Configuration{Settings: settings, AttentionSearchable: s.AttentionSearchable}
-	_, err := s.Client.SignalWithStartWorkflow(ctx, s.tableID(table), workflows.ConfigureSignal, configuration, options, workflows.TableWorkflow, state)
+	_, err := s.Client.SignalWithStartWorkflow(ctx, s.tableID(table), workflows.ConfigureSignal, configuration, options, name, state)
 	if err != nil {
 		return fmt.Errorf("start the workflow of %s: %w", table.ID(), err)
 	}
 	return nil
 }
 
-// Ask sends a request or an order to a table's workflow, and returns the id to Await.
+// Ask sends a request or an order to a table's workflow, or to that of its group, and returns the id to Await.
 func (s *Starter) Ask(ctx context.Context, table config.Table, ask workflows.Ask) (string, error) {
+	if table.IsMember() {
+		ask.Chosen, table = []job.Chosen{{Table: table.ID()}}, config.UnitOfGroup(table.Group)
+	}
 	ask.Format, ask.Pipeline, ask.Table = workflows.StateFormat, s.Config.Name, table.ID()
 	name := string(ask.Order)
 	if name == "" {

@@ -22,6 +22,14 @@ import (
 // Status reads a table's status from its workflow's memo, which needs no worker. It is nil if the
 // table has no running workflow.
 func (s *Starter) Status(ctx context.Context, table config.Table) (*job.Status, error) {
+	statuses, _, err := s.Statuses(ctx, []config.Table{table})
+	if err != nil {
+		return nil, err
+	}
+	return statuses[0], nil
+}
+
+func (s *Starter) ownStatus(ctx context.Context, table config.Table) (*job.Status, error) {
 	status := job.Status{Table: table.ID(), State: job.New, LoadedThrough: &time.Time{}}
 	if running, err := memo(ctx, s, table, workflows.StatusMemo, &status); !running || err != nil {
 		return nil, err
@@ -42,13 +50,17 @@ func (s *Starter) Position(ctx context.Context, table config.Table) (job.Positio
 
 func memo[T any](ctx context.Context, s *Starter, table config.Table, field string, into *T) (running bool, err error) {
 	info, err := s.running(ctx, table)
+	return info != nil, cmp.Or(err, decodeMemo(s, info, table, field, into))
+}
+
+func decodeMemo[T any](s *Starter, info *workflow.WorkflowExecutionInfo, table config.Table, field string, into *T) (err error) {
 	if payload := info.GetMemo().GetFields()[field]; payload != nil {
 		if err = s.workflowConverter(s.tableID(table)).FromPayload(payload, into); err != nil {
 			err = fault.Wrap(fault.Setup, fmt.Errorf("decode the %s of %s: %w", field, table.ID(), err),
 				"if its workers have a payload codec, use a Starter with that Converter; the tidemark command has none")
 		}
 	}
-	return info != nil, err
+	return err
 }
 
 // running describes a table's workflow, or returns nil if it has none that runs.
@@ -63,9 +75,23 @@ func (s *Starter) running(ctx context.Context, table config.Table) (*workflow.Wo
 	return nil, nil
 }
 
-// Unconfigured names the pipeline's tables that have a running workflow, but are no longer in the config.
+// Unconfigured names the pipeline's tables and groups that have a running workflow, but are no longer in the config.
 func (s *Starter) Unconfigured(ctx context.Context) (tables []string, err error) {
-	request := &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowType = '" + workflows.TableWorkflow + "' AND ExecutionStatus = 'Running'"}
+	configured := map[string]bool{}
+	for _, table := range append(s.Config.Units(), s.Config.Tables...) {
+		configured[table.ID()] = true
+	}
+	tables, err = s.listRunning(ctx)
+	if tables = slices.DeleteFunc(tables, func(id string) bool { return configured[id] }); len(tables) == 0 {
+		return nil, err
+	}
+	return tables, err
+}
+
+func (s *Starter) listRunning(ctx context.Context) (tables []string, err error) {
+	request := &workflowservice.ListWorkflowExecutionsRequest{
+		Query: "WorkflowType IN ('" + workflows.TableWorkflow + "', '" + workflows.GroupWorkflow + "') AND ExecutionStatus = 'Running'",
+	}
 	for more := true; more; more = len(request.NextPageToken) > 0 {
 		page, err := s.Client.ListWorkflow(ctx, request)
 		if err != nil {
@@ -73,7 +99,7 @@ func (s *Starter) Unconfigured(ctx context.Context) (tables []string, err error)
 		}
 		for _, listed := range page.GetExecutions() {
 			id, ours := strings.CutPrefix(listed.GetExecution().GetWorkflowId(), workflows.TableID(s.Config.Name, ""))
-			if ours && !slices.ContainsFunc(s.Config.Tables, func(t config.Table) bool { return t.ID() == id }) {
+			if ours {
 				tables = append(tables, id)
 			}
 		}

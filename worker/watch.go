@@ -15,11 +15,11 @@ const watchEvery = 5 * time.Second
 // every table, whichever of them runs its workflow.
 func Watch(ctx context.Context, s *starter.Starter, cfg *config.Config) {
 	for {
-		for _, table := range cfg.Tables {
-			gauges := observe.Table{Pipeline: cfg.Name, Name: table.ID()}
-			if status, err := s.Status(ctx, table); err == nil && status == nil {
+		statuses, _, _ := s.Statuses(ctx, cfg.Tables) // The gauges keep their values until Temporal answers.
+		for i, status := range statuses {
+			if gauges := (observe.Table{Pipeline: cfg.Name, Name: cfg.Tables[i].ID()}); status == nil {
 				gauges.Forget()
-			} else if err == nil {
+			} else {
 				gauges.Status(*status)
 			}
 		}

@@ -16,7 +16,7 @@ type alarm struct {
 // look. A run that never starts never fails, so these cannot wait for a job.
 func (t *table) setAlarm(ctx workflow.Context) {
 	var next time.Time
-	for _, at := range []time.Time{t.PausedUntil, t.Due, t.staleAt(), t.slotDue()} {
+	for _, at := range []time.Time{t.PausedUntil, t.Due, t.staleAt(), t.slotDue(), t.memberPauseEnd()} {
 		if !at.IsZero() && (next.IsZero() || at.Before(next)) {
 			next = at
 		}
@@ -43,6 +43,7 @@ func (t *table) expire(ctx workflow.Context) {
 	if passed(t.PausedUntil) {
 		t.Paused, t.PausedUntil = false, time.Time{}
 	}
+	t.endMemberPauses(workflow.Now(ctx))
 	if passed(t.Due) {
 		t.missedDeadline(ctx)
 	}

@@ -13,7 +13,7 @@ import (
 func (s *scene) says(headline string, reasons ...job.Attention) {
 	status := s.status()
 	s.Equal(reasons, status.Attention)
-	s.Contains(card(status, midnight), "### "+testTable+" "+headline+"\n")
+	s.Contains(card(status, groupSummary{}, midnight), "### "+testTable+" "+headline+"\n")
 }
 
 func TestTheFirstLineSaysWhatNeedsAttention(t *testing.T) {
@@ -66,8 +66,8 @@ func TestABackfillThatIsNotRunningSaysSo(t *testing.T) {
 
 func TestTheCardShowsRowsAndTimeLeft(t *testing.T) {
 	status := job.Status{Running: &job.Progress{Name: "sync", Stage: "backfill", Rows: 8_000_000, Steps: 8, Done: 2, EndsAt: midnight.Add(90 * time.Minute)}}
-	require.Contains(t, card(status, midnight), "2 of 8 done; about 2,000,000 of 8,000,000 rows; about 1h30m left, until 2026-03-29T01:30:00Z")
-	require.NotContains(t, card(status, midnight.Add(2*time.Hour)), " left", "a projection that has passed says nothing")
+	require.Contains(t, card(status, groupSummary{}, midnight), "2 of 8 done; about 2,000,000 of 8,000,000 rows; about 1h30m left, until 2026-03-29T01:30:00Z")
+	require.NotContains(t, card(status, groupSummary{}, midnight.Add(2*time.Hour)), " left", "a projection that has passed says nothing")
 }
 
 func TestAnUnknownSignalIsRefusedEachTime(t *testing.T) {

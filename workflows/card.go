@@ -13,7 +13,7 @@ import (
 var signalGuide = SignalGuide()
 
 // card is the status in Markdown, for the Temporal UI.
-func card(s job.Status, now time.Time) string {
+func card(s job.Status, members groupSummary, now time.Time) string {
 	text := "### " + markdownName(s.Table) + strings.TrimPrefix(s.Headline(), s.Table) + "\n\n"
 	cancelled := slices.Contains(s.Attention, job.AttentionCancelled)
 	if cancelled {
@@ -29,6 +29,7 @@ func card(s job.Status, now time.Time) string {
 		}
 		text += "\n"
 	}
+	text += members.card(s, now)
 	line := func(name, value string) {
 		if value != "" {
 			text += fmt.Sprintf("**%s:** %s  \n", name, markdown(value))

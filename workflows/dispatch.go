@@ -27,7 +27,7 @@ type running struct {
 
 // dispatch starts the next job if none is running, and interrupts the running one if it should yield.
 func (t *table) dispatch(ctx workflow.Context) {
-	if at := t.pick(); t.running == nil && at >= 0 && !t.removed && !t.mustContinueAsNew(ctx) {
+	if at := t.pick(); t.running == nil && at >= 0 && t.mayStart(ctx, t.Queue[at]) {
 		ticket := t.Queue[at]
 		t.Queue = slices.Delete(t.Queue, at, at+1)
 		t.start(ctx, ticket)
@@ -40,11 +40,23 @@ func (t *table) dispatch(ctx workflow.Context) {
 	switch {
 	case r.cancelledBy != nil:
 		wanted = stop
-	case t.Paused, r.outdated, t.mustContinueAsNew(ctx), next >= 0 && !t.Queue[next].kind().ReadsRows():
+	case t.Paused, r.outdated, t.mustContinueAsNew(ctx) && len(t.memberJobs) == 0, len(t.handingOver) > 0, next >= 0 && !t.Queue[next].kind().ReadsRows():
 		wanted = yieldAfterBatch
-	case r.kind() == job.Reconcile && t.waitingSync() >= 0:
+	case r.kind() == job.Reconcile && !t.isGroup() && t.waitingSync() >= 0:
 		wanted = yieldToSync
 	}
+	r.interrupt(ctx, wanted)
+}
+
+// mayStart keeps a group's cuts going while its members' jobs wind down for continue-as-new.
+func (t *table) mayStart(ctx workflow.Context, next *Ticket) bool {
+	if len(t.memberJobs) > 0 {
+		return !needsMembersIdle(next)
+	}
+	return !t.removed && !t.mustContinueAsNew(ctx)
+}
+
+func (r *running) interrupt(ctx workflow.Context, wanted interruption) {
 	if wanted > r.told {
 		r.told = wanted
 		_ = r.child.SignalChildWorkflow(ctx, interruptSignal, wanted).Get(ctx, nil) // It may have just ended.

@@ -22,11 +22,39 @@ const (
 func (t *table) statusCommand() string { return "`" + job.Command("status", t.id()) + "`" }
 
 func (t *table) alertHold(ctx workflow.Context, hold job.Hold) {
+	t.raise(ctx, Raised{job.AlertHold, string(hold.Reason)}, t.id()+" is held: "+hold.Cause, waysOut(hold))
+}
+
+func waysOut(hold job.Hold) string {
 	var ways []string
 	for _, way := range hold.Ways {
 		ways = append(ways, way.To+": "+way.Command)
 	}
-	t.raise(ctx, Raised{job.AlertHold, string(hold.Reason)}, t.id()+" is held: "+hold.Cause, strings.Join(ways, "\n"))
+	return strings.Join(ways, "\n")
+}
+
+const (
+	failureAction   = "The replica is as the last commit left it, and the next run tries again. To fix the cause: "
+	driftAction     = "Nothing, if a purge or a correction explains them. Otherwise find what deletes rows or bypasses the cursor; _tm_audit has the deleted keys."
+	badValuesAction = "Select the rows where _tm_originals is not NULL. Fix them in the source, or override the column's type."
+)
+
+func badValuesMessage(table string, values int64) string {
+	return fmt.Sprintf("%d values of %s did not fit the target, and were loaded rounded or as NULL.", values, table)
+}
+
+func mismatchAction(table string) string {
+	return "Run `" + job.Command("reconcile", table, "--level", "values") + "`, then close the period again."
+}
+
+// noteClose moves a period to the list that its latest close belongs in.
+func noteClose(unsigned, mismatched []string, c job.Closed) (_, _ []string) {
+	const remembered = 24
+	unsigned, mismatched = without(unsigned, c.Period), without(mismatched, c.Period)
+	if c.Matched {
+		return append(unsigned[max(0, len(unsigned)-remembered):], c.Period), mismatched
+	}
+	return unsigned, append(mismatched[max(0, len(mismatched)-remembered):], c.Period)
 }
 
 func (t *table) failed(ctx workflow.Context, ticket *Ticket, f Failure) {
@@ -43,8 +71,7 @@ func (t *table) failed(ctx workflow.Context, ticket *Ticket, f Failure) {
 	if !found {
 		remedy = "see " + t.statusCommand() + " and the worker's log"
 	}
-	t.raise(ctx, Raised{kind, name}, fmt.Sprintf("The %s of %s failed: %s", name, t.id(), cause),
-		"The replica is as the last commit left it, and the next run tries again. To fix the cause: "+remedy)
+	t.raise(ctx, Raised{kind, name}, fmt.Sprintf("The %s of %s failed: %s", name, t.id(), cause), failureAction+remedy)
 }
 
 // review looks at a job that succeeded for what a person should hear of.
@@ -56,13 +83,14 @@ func (t *table) review(ctx workflow.Context, ticket *Ticket, result Result) {
 	for _, kind := range []job.AlertKind{job.AlertFailure, job.AlertRollback, job.AlertGate} {
 		t.clear(ctx, kind, request.Name())
 	}
+	if t.isGroup() {
+		counts = job.Counts{} // Its members have had their alerts.
+	}
 	if counts.Drift > 0 {
-		t.send(ctx, job.AlertDrift, fmt.Sprintf("The %s of %s repaired %d rows that no sync would have brought.", request.Name(), t.id(), counts.Drift),
-			"Nothing, if a purge or a correction explains them. Otherwise find what deletes rows or bypasses the cursor; _tm_audit has the deleted keys.")
+		t.send(ctx, job.AlertDrift, fmt.Sprintf("The %s of %s repaired %d rows that no sync would have brought.", request.Name(), t.id(), counts.Drift), driftAction)
 	}
 	if counts.BadValues > 0 {
-		t.raise(ctx, Raised{Kind: job.AlertBadValues}, fmt.Sprintf("%d values of %s did not fit the target, and were loaded rounded or as NULL.", counts.BadValues, t.id()),
-			"Select the rows where _tm_originals is not NULL. Fix them in the source, or override the column's type.")
+		t.raise(ctx, Raised{Kind: job.AlertBadValues}, badValuesMessage(t.id(), counts.BadValues), badValuesAction)
 	} else if ticket.kind() == job.Sync {
 		t.forget(job.AlertBadValues, "")
 	}
@@ -79,16 +107,10 @@ func (t *table) review(ctx workflow.Context, ticket *Ticket, result Result) {
 
 func (t *table) reviewClose(ctx workflow.Context, c job.Closed) {
 	name := fmt.Sprintf("The %s close of %s (revision %d)", c.Period, t.id(), c.Revision)
-	t.Unsigned = slices.DeleteFunc(t.Unsigned, func(period string) bool { return period == c.Period })
-	t.Mismatched = slices.DeleteFunc(t.Mismatched, func(period string) bool { return period == c.Period })
-	const remembered = 24
-	if !c.Matched {
-		t.Mismatched = append(t.Mismatched[max(0, len(t.Mismatched)-remembered):], c.Period)
-		t.send(ctx, job.AlertMismatch, name+" does not match the source.",
-			"Run `"+job.Command("reconcile", t.id(), "--level", "values")+"`, then close the period again.")
+	if t.Unsigned, t.Mismatched = noteClose(t.Unsigned, t.Mismatched, c); !c.Matched {
+		t.send(ctx, job.AlertMismatch, name+" does not match the source.", mismatchAction(t.id()))
 		return
 	}
-	t.Unsigned = append(t.Unsigned[max(0, len(t.Unsigned)-remembered):], c.Period)
 	t.send(ctx, job.AlertUnsigned, name+" matches the source, and awaits a signature.", fmt.Sprintf("Read it with `%s`, then run `%s`.",
 		job.Command("close "+c.Period, t.id(), "--show"), job.Command("signoff "+c.Period, t.id(), "--by", "NAME", "--evidence", c.Hash[:12])))
 }
@@ -120,7 +142,7 @@ func (t *table) reviewFreshness(ctx workflow.Context, ticket *Ticket, result Res
 
 	behind := mark.Clock.Sub(mark.At)
 	pinned := fmt.Sprintf("The watermark of %s is pinned %s behind the source by %s.", t.id(), behind.Round(time.Second), mark.PinnedBy)
-	if t.pinnedBy() != "" {
+	if mark.LongPinnedBy() != "" {
 		ticket.Warnings = append(ticket.Warnings, pinned)
 	}
 	if behind > max(settings.Overlap, pinFloor) {
@@ -129,14 +151,6 @@ func (t *table) reviewFreshness(ctx workflow.Context, ticket *Ticket, result Res
 		t.clear(ctx, job.AlertPinned, "")
 	}
 	t.reviewSlot(ctx, result.RetainedWAL)
-}
-
-// pinnedBy names the session that keeps the watermark back, unless it has only just begun.
-func (t *table) pinnedBy() string {
-	if mark := t.Position.Mark; mark.Clock.Sub(mark.At) >= time.Second {
-		return mark.PinnedBy
-	}
-	return ""
 }
 
 func (t *table) checkProjection(ctx workflow.Context, p job.Progress) {

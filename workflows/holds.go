@@ -19,7 +19,10 @@ func (t *table) hold(ctx workflow.Context, ticket *Ticket, hold job.Hold) {
 		return
 	}
 	t.Hold = &hold
-	t.alertHold(ctx, hold)
+	// The member's own alert says that the group waits for it.
+	if hold.Reason != job.MemberStopped {
+		t.alertHold(ctx, hold)
+	}
 	if hold.NeedsApproval() {
 		t.HeldTicket = ticket
 		for _, waiting := range t.Queue {

@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/fragment"
 	"github.com/tidemark-dev/tidemark/job"
 )
@@ -50,9 +51,12 @@ func decodeAsk(payload []byte) (Ask, error) {
 
 func checkAsk(ask Ask, payload []byte) error {
 	r := ask.Request
+	_, isGroup := config.GroupOfID(ask.Table)
 	switch {
-	case ask.Pipeline == "" || !strings.Contains(ask.Table, "."):
-		return errors.New(`give "pipeline", which is the config's name, and "table" as schema.table`)
+	case ask.Pipeline == "" || !isGroup && !strings.Contains(ask.Table, "."):
+		return errors.New(`give "pipeline", which is the config's name, and "table" as schema.table or group/NAME`)
+	case !isGroup && (len(ask.Chosen) > 0 || r.Schedule != config.Schedule{}):
+		return errors.New(`"chosen" and "schedule" are only for a group`)
 	case (ask.Order == "") == (r.Kind == ""):
 		return errors.New(`give exactly one of "order" and a "kind" in "request"`)
 	case ask.Order != Pause && (ask.For != 0 || ask.Wait), ask.For < 0:

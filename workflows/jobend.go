@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/tidemark-dev/tidemark/internal/packed"
 	"github.com/tidemark-dev/tidemark/internal/step"
 	"github.com/tidemark-dev/tidemark/job"
 )
@@ -27,6 +28,8 @@ type Result struct {
 	RetainedWAL int64       `json:"retained_wal,omitempty"`
 	// Window is the volume of the window that was loaded, if one was.
 	Window *job.Volume `json:"window,omitempty"`
+	// Members is set by a group's job.
+	Members packed.List[job.MemberReport] `json:"members,omitempty"`
 }
 
 // jobResult decodes the result of every job's workflow.

@@ -14,6 +14,7 @@ import (
 // The workflows' registered names.
 const (
 	TableWorkflow   = "tidemark.table"
+	GroupWorkflow   = "tidemark.group"
 	RequestWorkflow = "tidemark.request"
 	AlertWorkflow   = "tidemark.alert"
 
@@ -27,6 +28,11 @@ const (
 	RemoveWorkflow    = "tidemark.remove"
 	InspectWorkflow   = "tidemark.inspect"
 	DiscardWorkflow   = "tidemark.discard"
+
+	// A group's workflow starts these, and a backfill, a sync or a discard for one member.
+	CutWorkflow          = "tidemark.cut"
+	ListWorkflow         = "tidemark.list"
+	GroupControlWorkflow = "tidemark.control"
 )
 
 // The registered names of the activities that are no part of a job.
@@ -53,6 +59,8 @@ const (
 	StatusMemo = "status"
 	// StatusQuery returns the same.
 	StatusQuery = "status"
+	// MembersMemo is the memo field that holds the job.Status of each of a group's members.
+	MembersMemo = "members"
 	// PositionMemo is the memo field that holds the job.Position.
 	PositionMemo = "position"
 
@@ -64,7 +72,7 @@ const (
 	AttentionAttribute = "TidemarkAttention"
 )
 
-// TableID is the id of a table's workflow.
+// TableID is the id of a table's workflow or, given a config.GroupID, of a group's.
 func TableID(pipeline, table string) string { return "tidemark/" + pipeline + "/" + table }
 
 // AlertQueue is where alerts are sent from, so that a slow endpoint takes no slot from a load.
@@ -76,6 +84,7 @@ func LongQueue(taskQueue string) string { return taskQueue + "-long" }
 // Register registers the workflows under their fixed names.
 func Register(r worker.WorkflowRegistry) {
 	r.RegisterWorkflowWithOptions(Table, workflow.RegisterOptions{Name: TableWorkflow})
+	r.RegisterWorkflowWithOptions(Group, workflow.RegisterOptions{Name: GroupWorkflow})
 	r.RegisterWorkflowWithOptions(checked{}.Request, workflow.RegisterOptions{Name: RequestWorkflow})
 	registerJobs(r)
 	r.RegisterWorkflowWithOptions(Alert, workflow.RegisterOptions{Name: AlertWorkflow})
@@ -92,5 +101,8 @@ func registerJobs(r worker.WorkflowRegistry) {
 	r.RegisterWorkflowWithOptions(controlWorkflow(step.Remove), workflow.RegisterOptions{Name: RemoveWorkflow})
 	r.RegisterWorkflowWithOptions(controlWorkflow(step.FindHold), workflow.RegisterOptions{Name: InspectWorkflow})
 	r.RegisterWorkflowWithOptions(controlWorkflow(step.Discard), workflow.RegisterOptions{Name: DiscardWorkflow})
+	r.RegisterWorkflowWithOptions(cutWorkflow, workflow.RegisterOptions{Name: CutWorkflow})
+	r.RegisterWorkflowWithOptions(listWorkflow, workflow.RegisterOptions{Name: ListWorkflow})
+	r.RegisterWorkflowWithOptions(groupControlWorkflow, workflow.RegisterOptions{Name: GroupControlWorkflow})
 	r.RegisterWorkflowWithOptions(Job, workflow.RegisterOptions{Name: JobWorkflow})
 }

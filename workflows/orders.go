@@ -13,7 +13,13 @@ func (t *table) handleControl(ctx workflow.Context, ask Ask) {
 	if ask.Reply == "" {
 		t.Refused = ""
 	}
+	if t.isGroup() {
+		t.handleGroupOrder(ctx, ask)
+		return
+	}
 	switch ask.Order {
+	case HandOver:
+		t.handingOver = append(t.handingOver, ask.Reply)
 	case Pause:
 		t.pause(ctx, ask)
 	case Resume:
@@ -42,13 +48,18 @@ func (t *table) pause(ctx workflow.Context, ask Ask) {
 }
 
 func (t *table) pauseFor(ctx workflow.Context, length time.Duration) {
+	t.Paused, t.PausedUntil = true, pauseEnd(ctx, t.Paused, t.PausedUntil, length)
+}
+
+// pauseEnd is when a pause ends after a further one, or zero if it does not.
+func pauseEnd(ctx workflow.Context, paused bool, end time.Time, length time.Duration) time.Time {
 	switch until := workflow.Now(ctx).Add(length); {
 	case length == 0:
-		t.PausedUntil = time.Time{}
-	case !t.Paused, !t.PausedUntil.IsZero() && until.After(t.PausedUntil):
-		t.PausedUntil = until
+		return time.Time{}
+	case !paused, !end.IsZero() && until.After(end):
+		return until
 	}
-	t.Paused = true
+	return end
 }
 
 // cancel stops the running job, and drops the held one and those that wait.
@@ -96,16 +107,19 @@ func (t *table) approve(ctx workflow.Context, ask Ask) {
 		t.refuse(ctx, ask, "no job waits for approval\n  see `"+job.Command("status", t.id())+"`")
 		return
 	}
-	approval := &ticket.Job.Approval
-	approval.Actor = ask.Request.Actor
-	switch t.Hold.Reason {
+	grant(&ticket.Job.Approval, *t.Hold, ask.Request.Actor)
+	ticket.Waiters = []string{ask.Reply}
+	t.retryHeld(ctx)
+}
+
+func grant(approval *job.Approval, hold job.Hold, actor job.Actor) {
+	approval.Actor = actor
+	switch hold.Reason {
 	case job.TooManyGone:
-		approval.Deletes = t.Hold.Rows
+		approval.Deletes = hold.Rows
 	case job.PlainValues:
-		approval.Columns = t.Hold.Columns
+		approval.Columns = hold.Columns
 	default:
 		approval.Volume = true
 	}
-	ticket.Waiters = []string{ask.Reply}
-	t.retryHeld(ctx)
 }

@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/packed"
 	"github.com/tidemark-dev/tidemark/job"
 )
 
@@ -22,6 +23,9 @@ type Ticket struct {
 	// Typed says that a person sent it as a signal, and can learn of a refusal only from the status.
 	Typed    bool     `json:"typed,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// FollowsUp marks a group's cut that nobody asked for, and Reports has what its waiters will be told.
+	FollowsUp bool                          `json:"follows_up,omitempty"`
+	Reports   packed.List[job.MemberReport] `json:"reports,omitempty"`
 	// Heir is the job whose command reports what this one does beyond Bequest; Inherited is the reverse.
 	Heir      string     `json:"heir,omitempty"`
 	Bequest   job.Counts `json:"bequest,omitzero"`
@@ -53,19 +57,20 @@ func (t *table) take(ctx workflow.Context, ask Ask) {
 		t.missedClose(ctx, ask.Request)
 		t.decline(ctx, ask, t.heldOutcome())
 	case reads && t.Paused && !ask.Scheduled && ask.Reply != "":
-		t.decline(ctx, ask, Outcome{Ending: job.Declined, Error: t.id() + " is paused" + t.until() + "\n  end the pause:  " + job.Command("resume", t.id())})
+		t.decline(ctx, ask, Outcome{Ending: job.Declined, Error: t.id() + " is paused" + until(t.PausedUntil) + "\n  end the pause:  " + job.Command("resume", t.id())})
 	case len(t.Queue) >= maxQueue:
 		t.decline(ctx, ask, Outcome{Ending: job.Failed, Error: fmt.Sprintf("%s has %d jobs waiting already\n  wait for them, or cancel them", t.id(), maxQueue)})
 	default:
+		t.chooseUnsigned(&ask)
 		t.enqueue(ctx, ask)
 	}
 }
 
-func (t *table) until() string {
-	if t.PausedUntil.IsZero() {
+func until(end time.Time) string {
+	if end.IsZero() {
 		return ""
 	}
-	return " until " + t.PausedUntil.UTC().Format(time.RFC3339)
+	return " until " + end.UTC().Format(time.RFC3339)
 }
 
 func (t *table) heldOutcome() Outcome {
@@ -86,18 +91,24 @@ func (t *table) refuse(ctx workflow.Context, ask Ask, cause string) {
 
 func (t *table) knows(waiter string) bool {
 	waits := func(k *Ticket) bool { return slices.Contains(k.Waiters, waiter) }
-	return slices.ContainsFunc(t.Queue, waits) || t.running != nil && waits(t.running.Ticket) || slices.Contains(t.watchers, waiter)
+	return slices.ContainsFunc(t.Queue, waits) || t.running != nil && waits(t.running.Ticket) || slices.Contains(t.watchers, waiter) ||
+		slices.Contains(t.handingOver, waiter) || slices.ContainsFunc(t.Deferred, waits) ||
+		slices.ContainsFunc(t.stopWaits, func(w stopWait) bool { return w.ask.Reply == waiter })
 }
 
 // enqueue joins a request to an equal one that has not started. One that has may have read already.
 func (t *table) enqueue(ctx workflow.Context, ask Ask) {
-	at := slices.IndexFunc(t.Queue, func(k *Ticket) bool { return k.Runs == 0 && sameWork(k.Job.Request, ask.Request) })
+	at := slices.IndexFunc(t.Queue, func(k *Ticket) bool {
+		// A group answers a tick sooner than a command.
+		alike := !t.isGroup() || k.Job.Scheduled == ask.Scheduled && slices.Equal(k.Job.Chosen, ask.Chosen)
+		return k.Runs == 0 && alike && sameWork(k.Job.Request, ask.Request)
+	})
 	if at < 0 {
 		at = len(t.Queue)
 		t.Queue = append(t.Queue, t.newTicket(ctx, ask))
 	}
 	ticket := t.Queue[at]
-	if ask.Reply == "" {
+	if ticket.FollowsUp = false; ask.Reply == "" {
 		ticket.Typed = true
 	} else {
 		ticket.Waiters = append(ticket.Waiters, ask.Reply)
@@ -112,7 +123,7 @@ func sameWork(a, b job.Request) bool {
 		return false
 	}
 	return a.Kind == b.Kind && a.From.Equal(b.From) && a.To.Equal(b.To) && sameJSON(a.FromID, b.FromID) && sameJSON(a.ToID, b.ToID) && a.Force == b.Force &&
-		a.Level == b.Level && a.Where == b.Where && a.Period == b.Period
+		a.Level == b.Level && a.Where == b.Where && a.Period == b.Period && a.Schedule == b.Schedule
 }
 
 // stamp is what a new job needs that a replay could not work out again.
@@ -128,7 +139,7 @@ func (t *table) newTicket(ctx workflow.Context, ask Ask) *Ticket {
 	_ = workflow.SideEffect(ctx, func(workflow.Context) any { // The SDK's signature.
 		return stamp{strings.ToLower(rand.Text()[:8]), t.Settings.NextDeadline(now)}
 	}).Get(&s)
-	j := job.Job{ID: now.Format("20060102T150405Z") + "-" + s.Random, Request: ask.Request, AskedAt: now, Trace: ask.Trace, Scheduled: ask.Scheduled}
+	j := job.Job{ID: now.Format("20060102T150405Z") + "-" + s.Random, Request: ask.Request, AskedAt: now, Trace: ask.Trace, Scheduled: ask.Scheduled, Chosen: ask.Chosen}
 	if advancesWatermark(ask.Request) {
 		if t.Due.IsZero() {
 			t.Due = s.Deadline

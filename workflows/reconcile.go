@@ -62,20 +62,9 @@ func comparePending(ctx workflow.Context, t *tableJob) (err error) {
 
 func (t *tableJob) runComparison(ctx workflow.Context, plan job.Plan) error {
 	if plan.Action == job.Compare {
-		c := plan.Comparison
-		t.Job.Comparison = c
-		ranges := &batches{
-			activity: step.CompareRange, step: job.Step{Lease: plan.Lease},
-			progress: job.Progress{Stage: "compare " + string(c.Level), Rows: c.Rows, Steps: c.Ranges, Done: c.Next},
-		}
-		for i := c.Next; i < c.Ranges; i++ {
-			ranges.todo = append(ranges.todo, i)
-		}
-		if unfinished, err := t.runBatches(ctx, ranges); len(unfinished) > 0 {
-			c.Next = unfinished[0]
+		if err := t.compareRanges(ctx, step.CompareRange, plan); err != nil {
 			return err
 		}
-		c.Next = c.Ranges
 		if err := t.awaitGate(ctx); err != nil {
 			return err
 		}
@@ -84,5 +73,23 @@ func (t *tableJob) runComparison(ctx workflow.Context, plan job.Plan) error {
 		return err
 	}
 	t.Job.Comparison, t.Job.Compared = nil, t.Job.Compared || t.Job.Request.Kind == job.Reconcile
+	return nil
+}
+
+func (t *tableJob) compareRanges(ctx workflow.Context, activity step.Batch, plan job.Plan) error {
+	c := plan.Comparison
+	t.Job.Comparison = c
+	ranges := &batches{
+		activity: activity, step: job.Step{Lease: plan.Lease},
+		progress: job.Progress{Stage: "compare " + string(c.Level), Rows: c.Rows, Steps: c.Ranges, Done: c.Next},
+	}
+	for i := c.Next; i < c.Ranges; i++ {
+		ranges.todo = append(ranges.todo, i)
+	}
+	if unfinished, err := t.runBatches(ctx, ranges); len(unfinished) > 0 {
+		c.Next = unfinished[0]
+		return err
+	}
+	c.Next = c.Ranges
 	return nil
 }

@@ -69,10 +69,10 @@ func nameOf[In, Out any](t *tableJob, activity step.Activity[In, Out]) string {
 
 // startRelease1Job repeats the first release's start of a job, whose result and failure are one table's.
 func (t *table) startRelease1Job(ctx workflow.Context, ticket *Ticket) {
-	child := t.startChild(ctx, ticket, string(ticket.kind()), func(ctx workflow.Context) workflow.ChildWorkflowFuture {
+	t.running = t.startChild(ctx, ticket, string(ticket.kind()), func(ctx workflow.Context) workflow.ChildWorkflowFuture {
 		return workflow.ExecuteChildWorkflow(ctx, JobWorkflow, ticket.Job)
 	})
-	t.events.AddFuture(child, func(f workflow.Future) {
+	t.events.AddFuture(t.running.child, func(f workflow.Future) {
 		result, ok := resultOf[Result](ctx, f)
 		if !ok {
 			result = endedFromOutside(ticket.Job)

@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/tidemark-dev/tidemark/internal/observe"
+	"github.com/tidemark-dev/tidemark/internal/packed"
 	"github.com/tidemark-dev/tidemark/job"
 )
 
@@ -20,6 +21,8 @@ const (
 	Resume  Order = "resume"
 	Cancel  Order = "cancel"
 	Approve Order = "approve"
+	// HandOver is a group's to the workflow of a table that joins it.
+	HandOver Order = "hand_over"
 )
 
 // Ask is a request or an order on its way to a table.
@@ -27,6 +30,8 @@ type Ask struct {
 	Format   int    `json:"format,omitempty"`
 	Pipeline string `json:"pipeline"`
 	Table    string `json:"table"`
+	// Chosen are the members that it is about, if Table is a config.GroupID. None means the whole group.
+	Chosen packed.List[job.Chosen] `json:"chosen,omitempty"`
 	// Request is the job to run or, with an Order, holds only its Actor.
 	Request job.Request `json:"request"`
 	Order   Order       `json:"order,omitempty"`
@@ -57,6 +62,10 @@ type Outcome struct {
 	Alerts   []string    `json:"alerts,omitempty"`
 	Estimate int64       `json:"estimate,omitempty"`
 	Closed   *job.Closed `json:"closed,omitempty"`
+	// Members are the chosen tables of a group, which For picks from.
+	Members packed.List[job.MemberReport] `json:"members,omitempty"`
+	// Position answers HandOver.
+	Position *job.Position `json:"position,omitempty"`
 	// NoWorkflow says that the table has no workflow to answer.
 	NoWorkflow bool `json:"no_workflow,omitempty"`
 }

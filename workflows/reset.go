@@ -86,7 +86,7 @@ func (t *table) recoverFromReset(ctx workflow.Context) {
 	}
 	action := "No change is lost, and the next sync carries on, also with a backfill or a reload that had begun. If you still need an earlier request, " + t.sendAgain() + "."
 	if t.Paused {
-		action += " The table is paused" + t.until() + "; `" + job.Command("resume", t.id()) + "` ends that."
+		action += " The table is paused" + until(t.PausedUntil) + "; `" + job.Command("resume", t.id()) + "` ends that."
 	}
 	t.send(ctx, job.AlertReset, message, action)
 	for _, id := range d.workflows {
@@ -108,6 +108,17 @@ func (t *table) dropJobs(d *dropped) {
 		t.Queue, t.running = append(t.Queue, r.Ticket), nil
 		d.workflows = append(d.workflows, r.progress.Workflow)
 	}
+	for _, r := range t.memberJobs {
+		t.MemberQueue, d.workflows = append(t.MemberQueue, r.Ticket), append(d.workflows, r.progress.Workflow)
+	}
+	for _, wait := range t.stopWaits {
+		d.add("", wait.ask.Reply)
+	}
+	for _, m := range t.Members {
+		m.Approval, m.KeepRows, m.Listed, m.Stopped = job.Approval{}, false, nil, nil
+	}
+	t.Queue = slices.Concat(t.Queue, t.Deferred, t.MemberQueue)
+	t.memberJobs, t.stopWaits, t.MemberQueue, t.Deferred, t.handingOver = nil, nil, nil, nil, nil
 	for _, ticket := range t.Queue {
 		d.add(ticket.Job.Request.Name(), ticket.Waiters...)
 	}

@@ -30,7 +30,9 @@ func (t *table) takeResult(ctx workflow.Context, result Result) {
 	case r.cancelledBy != nil && result.Ending != job.Succeeded:
 		result.Ending = job.Cancelled
 		t.endJob(ctx, r.Ticket, result)
-		t.discard(ctx, r.Ticket, *r.cancelledBy)
+		if !t.isGroup() { // A cut leaves nothing half done.
+			t.discard(ctx, r.Ticket, *r.cancelledBy)
+		}
 	case result.Yielded:
 		t.requeue(r.Ticket)
 	default:
@@ -84,14 +86,22 @@ func (t *table) endJob(ctx workflow.Context, ticket *Ticket, result Result) {
 		t.Queue[at].Inherited.Add(ticket.Job.Counts.Minus(ticket.Bequest))
 	}
 	outcome.Warnings = ticket.Warnings
-	t.answer(outcome, ticket.Waiters...)
+	if t.isGroup() {
+		t.answerGroup(ticket, outcome)
+	} else {
+		t.answer(outcome, ticket.Waiters...)
+	}
 	ticket.Waiters = nil
 }
 
 func (t *table) succeeded(ctx workflow.Context, ticket *Ticket, result Result) {
+	if t.isGroup() && t.groupSucceeded(ctx, ticket) {
+		return
+	}
 	switch ticket.kind() {
 	case job.Remove:
 		t.removed = true
+		t.dropDeferred(Outcome{Ending: job.Cancelled, Error: t.id() + " was removed"})
 		t.dropQueue(Outcome{Ending: job.Cancelled, Error: t.id() + " was removed"}, anyJob)
 	case job.Signoff:
 		t.Refused, t.Unsigned = "", slices.DeleteFunc(t.Unsigned, func(period string) bool { return period == result.Closed.Period })

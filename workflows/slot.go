@@ -30,7 +30,9 @@ func (t *table) measureSlot(ctx workflow.Context) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		Summary: "Measure the slot's WAL", ScheduleToCloseTimeout: slotEvery, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	})
-	t.events.AddFuture(workflow.ExecuteActivity(ctx, SlotActivity, job.Job{Settings: t.Settings, Position: t.Position}), func(f workflow.Future) {
+	j := job.Job{Settings: t.Settings, Position: t.Position}
+	j.Settings.Group = nil
+	t.events.AddFuture(workflow.ExecuteActivity(ctx, SlotActivity, j), func(f workflow.Future) {
 		var retained int64
 		if f.Get(ctx, &retained) == nil {
 			t.reviewSlot(ctx, retained)

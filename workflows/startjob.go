@@ -3,6 +3,7 @@ package workflows
 import (
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"go.temporal.io/sdk/temporal"
@@ -12,7 +13,7 @@ import (
 	"github.com/tidemark-dev/tidemark/job"
 )
 
-// start starts the workflow of a job. Today that is always for a set of one table.
+// start starts the workflow of a job.
 func (t *table) start(ctx workflow.Context, ticket *Ticket) {
 	ticket.Runs++
 	j := &ticket.Job
@@ -24,11 +25,15 @@ func (t *table) start(ctx workflow.Context, ticket *Ticket) {
 		t.startRelease1Job(ctx, ticket)
 		return
 	}
+	if t.isGroup() {
+		t.startCut(ctx, ticket)
+		return
+	}
 	name := t.workflowFor(j.Request)
-	child := t.startChild(ctx, ticket, strings.TrimPrefix(name, "tidemark."), func(ctx workflow.Context) workflow.ChildWorkflowFuture {
+	t.running = t.startChild(ctx, ticket, strings.TrimPrefix(name, "tidemark."), func(ctx workflow.Context) workflow.ChildWorkflowFuture {
 		return executeJob(ctx, name, *j)
 	})
-	t.events.AddFuture(child, func(f workflow.Future) {
+	t.events.AddFuture(t.running.child, func(f workflow.Future) {
 		result, _ := resultOf[jobResult](ctx, f)
 		t.takeResult(ctx, append(result.Tables, endedFromOutside(*j))[0])
 	})
@@ -52,7 +57,7 @@ func executeJob(ctx workflow.Context, name string, j job.Job) workflow.ChildWork
 		return workflow.ExecuteChildWorkflow(ctx, name, backfillInput{r.Kind, r.Actor, tables})
 	case SyncWorkflow:
 		return workflow.ExecuteChildWorkflow(ctx, name, syncInput{r.From, r.To, r.FromID, r.ToID, r.Force, tables})
-	case ReconcileWorkflow:
+	case ReconcileWorkflow, ListWorkflow:
 		return workflow.ExecuteChildWorkflow(ctx, name, reconcileInput{r.Level, r.Where, tables})
 	case CloseWorkflow:
 		return workflow.ExecuteChildWorkflow(ctx, name, closeInput{r.Period, tables})
@@ -63,19 +68,18 @@ func executeJob(ctx workflow.Context, name string, j job.Job) workflow.ChildWork
 	}
 }
 
-func (t *table) startChild(ctx workflow.Context, ticket *Ticket, prefix string, execute func(workflow.Context) workflow.ChildWorkflowFuture) workflow.ChildWorkflowFuture {
+func (t *table) startChild(ctx workflow.Context, ticket *Ticket, prefix string, execute func(workflow.Context) workflow.ChildWorkflowFuture) *running {
 	info, j := workflow.GetInfo(ctx), ticket.Job
 	id := fmt.Sprintf("%s/%s-%s-%d", info.WorkflowExecution.ID, prefix, j.ID, ticket.Runs)
 	options := workflow.ChildWorkflowOptions{WorkflowID: id, WorkflowTaskTimeout: info.WorkflowTaskTimeout, StaticSummary: j.Request.Name()}
-	if prefix == string(job.Backfill) && ticket.kind() == job.Sync {
-		options.StaticSummary = prefix
+	if path.Base(prefix) == string(job.Backfill) && ticket.kind() == job.Sync {
+		options.StaticSummary = string(job.Backfill)
 	}
 	if t.Settings.Searchable {
-		options.TypedSearchAttributes = temporal.NewSearchAttributes(tableAttribute.ValueSet(t.id()))
+		options.TypedSearchAttributes = temporal.NewSearchAttributes(tableAttribute.ValueSet(j.Settings.Table.ID()))
 	}
 	child := execute(workflow.WithChildOptions(ctx, options))
-	t.running = &running{Ticket: ticket, child: child, counts: j.Counts, progress: job.Progress{Name: j.Request.Name(), Workflow: id}}
-	return child
+	return &running{Ticket: ticket, child: child, counts: j.Counts, progress: job.Progress{Name: j.Request.Name(), Workflow: id}}
 }
 
 // resultOf recovers a job's result, also from the details of its failure.

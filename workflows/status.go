@@ -20,28 +20,7 @@ func (t *table) status() job.Status {
 		Table: t.id(), State: job.New, Hold: t.Hold, PausedUntil: t.PausedUntil, FreshAt: t.FreshAt.UTC(),
 		LastRun: t.LastRun, Queued: len(t.Queue), Refused: t.Refused, Unsigned: t.Unsigned, RetainedWAL: t.RetainedWAL,
 	}
-	if standing := t.Standing; standing != nil {
-		s.State, s.Rows, s.Since, s.Verified = job.Backfilling, standing.Rows, standing.Since, standing.Verified
-		if standing.Complete {
-			s.State = job.Live
-		}
-		if mark := t.Position.Mark; standing.Complete && !mark.At.IsZero() {
-			s.Watermark, s.PinnedBy, s.SourceBehind = &mark.At, t.pinnedBy(), mark.Behind.Seconds()
-			if through := mark.LoadedThrough(standing.ClaimLimit); !through.IsZero() {
-				s.LoadedThrough = &through
-			}
-			// The log and xmin resume from their own position, so their watermark is nothing but the claim.
-			if table := standing.Choice.Apply(t.Settings.Table); table.FromLog || table.FromXmin {
-				s.Watermark = s.LoadedThrough
-			}
-			if mark.Sequence != nil && mark.Sequence.ID != job.NoID {
-				s.WatermarkID = new(mark.Sequence.ID)
-			}
-		}
-		if standing.Choice != nil {
-			s.Chosen = job.Method(standing.Choice.Apply(t.Settings.Table))
-		}
-	}
+	s.TakeStanding(t.Standing, t.Position.Mark, t.Settings.Table)
 	if t.running != nil {
 		s.Running = new(t.running.progress)
 	}
@@ -57,6 +36,9 @@ func (t *table) status() job.Status {
 			s.RefusedAt = t.RefusedAt
 		}
 	}
+	if t.isGroup() {
+		t.addMembers(&s)
+	}
 	return s
 }
 
@@ -69,7 +51,7 @@ func (t *table) publish(ctx workflow.Context) {
 		return
 	}
 	t.published = encoded
-	workflow.SetCurrentDetails(ctx, card(s, workflow.Now(ctx)))
+	workflow.SetCurrentDetails(ctx, card(s, t.summary, workflow.Now(ctx)))
 	outcome := "none yet"
 	if s.LastRun != nil {
 		outcome = s.LastRun.Name + " " + string(s.LastRun.Ending)

@@ -1,6 +1,8 @@
 package workflows
 
 import (
+	"slices"
+
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/tidemark-dev/tidemark/job"
@@ -25,8 +27,12 @@ func cancellationOf(cancellable workflow.Context) workflow.Future {
 func (t *table) shutDown(ctx workflow.Context) {
 	t.raise(ctx, Raised{Kind: job.AlertCancelled}, "The workflow of "+t.id()+" was cancelled in Temporal, so the table is no longer replicated.", stoppedAction(t.id()))
 	t.dropQueue(t.cancelledOutcome(), anyJob)
-	if t.running != nil {
-		t.running.cancelledBy = &job.Actor{Client: "a cancellation in Temporal"}
+	t.dropDeferred(t.cancelledOutcome())
+	t.MemberQueue = nil
+	for _, r := range append(slices.Clone(t.memberJobs), t.running) {
+		if r != nil {
+			r.cancelledBy = &job.Actor{Client: "a cancellation in Temporal"}
+		}
 	}
 }
 

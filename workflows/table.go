@@ -16,8 +16,14 @@ const StateFormat = 1
 // the first release would ignore.
 const methodsFormat = 2
 
+// groupFormat is the version of those of a group and its members.
+const groupFormat = 3
+
 // FormatOf returns the lowest version that can hold a table's settings.
 func FormatOf(table config.Table) int {
+	if table.Group != "" {
+		return groupFormat
+	}
 	if table.FromXmin || table.CursorUnit != "" || len(table.MoreCursors) > 0 {
 		return methodsFormat
 	}
@@ -65,6 +71,8 @@ type State struct {
 	Unsigned    []string     `json:"unsigned,omitempty"`
 	RetainedWAL int64        `json:"retained_wal,omitempty"`
 	SlotSeenAt  time.Time    `json:"slot_seen_at,omitzero"`
+
+	GroupState
 }
 
 // Table owns one table's watermark, and runs its jobs one at a time for as long as it is replicated.
@@ -85,15 +93,21 @@ func Table(cancellable workflow.Context, state State) error {
 		if t.cancelled {
 			t.shutDown(ctx)
 		}
+		t.handOver()
+		t.answerStopWaits(ctx)
 		t.dispatch(ctx)
+		t.dispatchMemberJobs(ctx)
+		t.publishMembers(ctx)
 		t.publish(ctx)
 		t.flush(ctx)
 		// No signal may be left unread, and nothing blocks between this check and the return.
-		switch idle := t.running == nil && !t.hasEvent(ctx); {
+		switch idle := t.running == nil && len(t.memberJobs) == 0 && !t.hasEvent(ctx); {
 		case t.removed:
 			return nil
 		case idle && t.cancelled:
 			return cancellable.Err()
+		case idle && t.mustContinueAsNew(ctx) && t.isGroup():
+			return workflow.NewContinueAsNewError(ctx, GroupWorkflow, t.State)
 		case idle && t.mustContinueAsNew(ctx):
 			return workflow.NewContinueAsNewError(ctx, TableWorkflow, t.State)
 		}
@@ -119,10 +133,13 @@ type table struct {
 	cancelled  bool
 	run        run
 	release1   release1Run
+	// handingOver wait for the table's position.
+	handingOver []string
+	groupRun
 }
 
 func newTable(ctx workflow.Context, state State, cancellation workflow.Future) (*table, error) {
-	if state.Format > methodsFormat {
+	if state.Format > groupFormat {
 		// An error would end the workflow. A panic fails only this task, which a newer worker then takes.
 		panic("a newer Tidemark wrote this table's state: upgrade this worker")
 	}
@@ -132,6 +149,7 @@ func newTable(ctx workflow.Context, state State, cancellation workflow.Future) (
 		t.FreshAt, t.SlotSeenAt = workflow.Now(ctx), workflow.Now(ctx)
 	}
 	t.listen(ctx)
+	t.indexMembers(ctx)
 	return t, workflow.SetQueryHandler(ctx, StatusQuery, func() (job.Status, error) { return t.status(), nil })
 }
 

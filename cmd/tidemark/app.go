@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"os"
 	"os/user"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,6 +35,12 @@ type app struct {
 	started bool
 	// summarises says that the command takes --all.
 	summarises, all bool
+	// group is --group.
+	group string
+	// unlisted and unlistedStatuses are of the members that a group has and the config does not list.
+	mu               sync.Mutex
+	unlisted         []result
+	unlistedStatuses []job.Status
 	// leftOut are the tables that the command names, and whose names in the target are taken.
 	leftOut []config.LeftOut
 
@@ -90,7 +98,10 @@ func (a *app) tables(ctx context.Context, names []string) (_ []config.Table, err
 	if err := worker.ExpandPatterns(ctx, a.config); err != nil {
 		return nil, err
 	}
-	a.leftOut = a.config.LeftOutOf(names)
+	if a.leftOut = a.config.LeftOutOf(names); a.group != "" {
+		a.leftOut = slices.DeleteFunc(a.leftOut, func(l config.LeftOut) bool { return l.Table.Group != a.group })
+		return a.config.SelectGroup(a.group)
+	}
 	return a.config.Select(names)
 }
 

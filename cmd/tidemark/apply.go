@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidemark-dev/tidemark/internal/cluster"
+	"github.com/tidemark-dev/tidemark/internal/digest"
 	"github.com/tidemark-dev/tidemark/job"
 	"github.com/tidemark-dev/tidemark/starter"
 	"github.com/tidemark-dev/tidemark/workflows"
@@ -104,7 +105,7 @@ func (a *app) apply(ctx context.Context) error {
 
 // inspectLater asks for each table's inspection, and does not wait.
 func inspectLater(ctx context.Context, link *cluster.Link) error {
-	for _, table := range link.Config.Tables {
+	for _, table := range link.Config.Units() {
 		if _, err := link.Ask(ctx, table, inspection); err != nil {
 			return err
 		}
@@ -115,14 +116,16 @@ func inspectLater(ctx context.Context, link *cluster.Link) error {
 // printApplied does not count a held table against apply, which has done its part.
 func (a *app) printApplied(out applied) error {
 	code := exitDone
+	var notes []digest.Note
 	for _, r := range out.Tables {
 		if r.Outcome == job.Failed {
 			code = worse(code, r.code())
-			a.say(r.Table + " was applied, but its jobs will fail: " + r.Error)
+			notes = append(notes, digest.Note{Table: r.Table, Text: r.Table + " was applied, but its jobs will fail: " + r.Error})
 		} else if r.Hold != nil {
-			a.say(r.Hold.Describe(r.Table))
+			notes = append(notes, digest.Note{Table: r.Table, Text: r.Hold.Describe(r.Table)})
 		}
 	}
+	a.sayNotes(notes, len(out.Tables))
 	for _, table := range out.Unconfigured {
 		a.say(table + " is no longer in the config, but its workflow remains, and any slot keeps WAL\n  retire it:  " + job.Command("remove", table))
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/cluster"
+	"github.com/tidemark-dev/tidemark/internal/cut"
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/inspect"
 	"github.com/tidemark-dev/tidemark/internal/load"
@@ -26,10 +28,11 @@ type checklist struct {
 	app  *app
 	code exitCode
 	// kept has the lines, if they must wait for a summary.
-	kept   []string
-	many   bool
-	Checks []checked      `json:"checks"`
-	Tables []checkedTable `json:"tables"`
+	kept          []string
+	many          bool
+	groupCheckups map[string]cut.Checkup
+	Checks        []checked      `json:"checks"`
+	Tables        []checkedTable `json:"tables"`
 	// Warnings are those that are about no one table.
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -65,8 +68,11 @@ func checkCommand(a *app) *cobra.Command {
 		positions := list.temporal(ctx, tables)
 		err = a.withPipeline(ctx, load.Access(writeTest), func(ctx context.Context, p *load.Pipeline) error {
 			sourceOK, targetOK := list.ends(ctx, p)
-			for i := 0; sourceOK && targetOK && i < len(tables); i++ {
-				list.table(ctx, p, tables[i], positions[i])
+			if sourceOK && targetOK {
+				list.groups(ctx, p, tables, positions)
+				for _, table := range tables {
+					list.table(ctx, p, table, positions[table.ID()])
+				}
 			}
 			list.leftOut()
 			if sourceOK && targetOK {
@@ -123,12 +129,12 @@ func (l *checklist) add(name, detail string, err error) bool {
 	return err == nil
 }
 
-// temporal returns each table's position, or nil for all if Temporal cannot be reached.
-func (l *checklist) temporal(ctx context.Context, tables []config.Table) []*job.Position {
-	positions := make([]*job.Position, len(tables))
+// temporal returns the position of each table and group by its id, or none if Temporal cannot be reached.
+func (l *checklist) temporal(ctx context.Context, tables []config.Table) map[string]*job.Position {
+	positions := map[string]*job.Position{}
 	var detail string
 	err := l.app.withTemporal(ctx, func(link *cluster.Link) error {
-		for i, table := range tables {
+		for _, table := range append(slices.DeleteFunc(l.app.config.Units(), func(t config.Table) bool { return !t.IsGroup() }), tables...) {
 			position := job.Position{Owner: link.Owner}
 			if link.Client != nil {
 				var err error
@@ -136,7 +142,7 @@ func (l *checklist) temporal(ctx context.Context, tables []config.Table) []*job.
 					return err
 				}
 			}
-			positions[i] = &position
+			positions[table.ID()] = &position
 		}
 		if link.Client == nil || link.Embedded != nil {
 			detail = "embedded, in " + l.app.config.StateDir()
@@ -169,7 +175,10 @@ func (l *checklist) ends(ctx context.Context, p *load.Pipeline) (sourceOK, targe
 }
 
 func (l *checklist) table(ctx context.Context, p *load.Pipeline, table config.Table, position *job.Position) {
-	checkup, err := inspect.Check(ctx, p, starter.SettingsOf(l.app.config, table), position)
+	settings := starter.SettingsOf(l.app.config, table)
+	settings.Group = l.app.config.Group(table.Group)
+	checkup, err := inspect.Check(ctx, p, settings, position)
+	checkup.Hold = cmp.Or(l.groupHold(table), checkup.Hold)
 	entry := checkedTable{Table: table.ID(), OK: err == nil && checkup.Hold == nil, Checkup: checkup}
 	switch {
 	case err != nil:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -100,6 +101,9 @@ Exit codes: 0 done; 1 failed; 2 bad usage or config; 3 a table is held; 4 differ
 		for _, command := range group.commands {
 			command.GroupID = group.title
 			root.AddCommand(command)
+			if words := strings.Fields(command.Use); strings.Contains(command.Use, "TABLE") && command.Name() != "init" {
+				a.grouped(command, strings.Count(words[1], "PERIOD"))
+			}
 		}
 	}
 	root.AddCommand(versionCommand(a))

@@ -26,7 +26,12 @@ func (a *app) problems(ctx context.Context, tables []config.Table, shown []table
 		} else if s.Stale {
 			problems = append(problems, fmt.Sprintf("%s is stale: no sync has succeeded within %s", s.Table, tables[i].MaxStaleness))
 		}
-		for _, schedule := range starter.Schedules(a.config.Name, tables[i]) {
+		if i >= len(tables) && s.Hold == nil && s.LastRun != nil && s.LastRun.Error != "" {
+			problems = append(problems, s.LastRun.Error)
+		}
+	}
+	for _, unit := range a.merge(submissionsFor(tables, workflows.Ask{})) {
+		for _, schedule := range starter.SchedulesOf(a.config, unit.table) {
 			wanted = append(wanted, schedule.ID)
 		}
 	}

@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidemark-dev/tidemark/config"
+	"github.com/tidemark-dev/tidemark/internal/digest"
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/reconcile"
 	"github.com/tidemark-dev/tidemark/internal/words"
@@ -19,6 +21,9 @@ type result struct {
 	Table     string     `json:"table"`
 	State     job.State  `json:"state"`
 	Watermark *time.Time `json:"watermark"`
+	// Group is set for a member. CutAt is nil while it holds rows from outside a cut.
+	Group string     `json:"group,omitempty"`
+	CutAt *time.Time `json:"cut_at,omitempty"`
 	// WatermarkID is set if the cursor is a sequence, and Chosen with `cursor: auto`.
 	WatermarkID *int64 `json:"watermark_id,omitempty"`
 	Chosen      string `json:"chosen,omitempty"`
@@ -55,6 +60,7 @@ func resultOf(table config.Table, o workflows.Outcome) result {
 	r := result{
 		Table: table.ID(), State: s.State, Watermark: s.Watermark, LoadedThrough: s.LoadedThrough, Outcome: o.Ending, Verified: s.Verified, PausedUntil: s.PausedUntil,
 		Hold: s.Hold, Error: o.Error, Warnings: o.Warnings, Close: o.Closed, WatermarkID: s.WatermarkID, Chosen: s.Chosen, class: o.Class,
+		Group: s.Group, CutAt: s.CutAt,
 	}
 	r.count(o.Counts)
 	return r
@@ -96,6 +102,7 @@ func (a *app) perform(ctx context.Context, tables []config.Table, ask workflows.
 
 // report prints the results, describing those that succeeded, and returns the exit code.
 func (a *app) report(results []result, describe func(result) string) error {
+	results = append(results, a.unlisted...)
 	for _, l := range a.leftOut {
 		results = append(results, result{Table: l.Table.ID(), State: job.New, Outcome: job.Failed, Error: l.Err.Error(), class: fault.ClassOf(l.Err)})
 	}
@@ -109,6 +116,16 @@ func (a *app) report(results []result, describe func(result) string) error {
 			a.say(strings.Join(append(trouble, seeAll), "\n"))
 			return code.orNil()
 		}
+	}
+	if a.group != "" && !a.summarises && !a.json && len(results) > digest.Few && !slices.ContainsFunc(results, result.hasDetails) {
+		done, trouble := summariseGroup(results, describe)
+		for _, line := range done {
+			a.print(line)
+		}
+		for _, line := range trouble {
+			a.say(line)
+		}
+		return code.orNil()
 	}
 	for _, r := range results {
 		for _, warning := range r.Warnings {
@@ -128,6 +145,9 @@ func (a *app) report(results []result, describe func(result) string) error {
 	}
 	return code.orNil()
 }
+
+// hasDetails reports whether a result has evidence or samples, which no summary may hide.
+func (r result) hasDetails() bool { return r.Close != nil || r.DryRun }
 
 // failure says why a table did not succeed.
 func (r result) failure() string {

@@ -4,19 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tidemark-dev/tidemark/config"
-	"github.com/tidemark-dev/tidemark/internal/cluster"
-	"github.com/tidemark-dev/tidemark/internal/inspect"
-	"github.com/tidemark-dev/tidemark/internal/warehouse"
 	"github.com/tidemark-dev/tidemark/internal/words"
 	"github.com/tidemark-dev/tidemark/job"
-	"github.com/tidemark-dev/tidemark/starter"
 )
 
 // tableStatus is one table in the output of status.
@@ -44,6 +39,9 @@ func statusCommand(a *app) *cobra.Command {
 			for i, table := range tables {
 				shown[i] = assess(table, statuses[i])
 			}
+			for _, s := range a.unlistedStatuses {
+				shown = append(shown, assess(config.Table{}, s))
+			}
 			problems := []string{}
 			if check {
 				if problems, err = a.problems(ctx, tables, shown); err != nil {
@@ -61,44 +59,6 @@ func statusCommand(a *app) *cobra.Command {
 
 func leftOutStatus(l config.LeftOut) job.Status {
 	return job.Status{Table: l.Table.ID(), State: job.New, Attention: []job.Attention{job.AttentionFailing}}
-}
-
-// statuses asks Temporal, and asks the target about tables that Temporal does not know: they may be
-// new, or their state may have been lost.
-func (a *app) statuses(ctx context.Context, tables []config.Table) ([]job.Status, error) {
-	statuses := make([]job.Status, len(tables))
-	health := make([]job.Attention, len(tables))
-	var owner string
-	err := a.withTemporal(ctx, func(link *cluster.Link) error {
-		owner = link.Owner
-		for i := 0; link.Client != nil && i < len(tables); i++ {
-			status, err := link.Status(ctx, tables[i])
-			if err != nil {
-				return err
-			}
-			if status != nil {
-				statuses[i] = *status
-			}
-			if health[i], err = link.Health(ctx, tables[i], statuses[i].Running); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err == nil && slices.ContainsFunc(statuses, func(s job.Status) bool { return s.Table == "" }) {
-		err = a.withStore(ctx, func(ctx context.Context, store *warehouse.Store) (err error) {
-			for i := 0; err == nil && i < len(tables); i++ {
-				if statuses[i].Table == "" {
-					statuses[i], err = inspect.StatusWithoutState(ctx, store, starter.SettingsOf(a.config, tables[i]), owner)
-				}
-			}
-			return err
-		})
-	}
-	for i := range statuses {
-		statuses[i].Flag(health[i], true)
-	}
-	return statuses, err
 }
 
 func assess(table config.Table, status job.Status) tableStatus {
@@ -155,6 +115,10 @@ func describeStatus(s tableStatus) string {
 		if applies {
 			text += fmt.Sprintf("\n  %-26s %s", name, strings.ReplaceAll(value, "\n", "\n"+strings.Repeat(" ", 27)))
 		}
+	}
+	line(s.Group != "" && s.CutAt == nil, "group", s.Group+"; not as of any cut")
+	if s.CutAt != nil {
+		line(true, "group", s.Group+"; as of the cut at "+ago(*s.CutAt))
 	}
 	line(len(s.Failing) > 0, "failing", strings.Join(s.Failing, ", "))
 	line(len(s.Mismatched) > 0, "closes that did not match", strings.Join(s.Mismatched, ", "))

@@ -32,6 +32,9 @@ type submission struct {
 	// unconfigured says that the config has no settings to send for the table.
 	unconfigured bool
 
+	// members are the submissions that this one stands for, if table is a group.
+	members []*submission
+
 	id      string
 	outcome atomic.Pointer[workflows.Outcome]
 }
@@ -65,6 +68,7 @@ func (a *app) submit(ctx context.Context, submissions []*submission, first func(
 		return err
 	}
 	defer func() { _ = signals.Shutdown(ctx) }() // A collector that is down does not fail a load.
+	var merged []*submission
 	for done := false; !done && err == nil; first = nil {
 		var link *cluster.Link
 		if link, err = a.connect(ctx, cluster.Work); err != nil {
@@ -73,8 +77,11 @@ func (a *app) submit(ctx context.Context, submissions []*submission, first func(
 		if first != nil {
 			err = first(link)
 		}
+		if merged == nil {
+			merged = a.merge(submissions)
+		}
 		if err == nil {
-			done, err = a.sendAndWait(ctx, link, submissions)
+			done, err = a.sendAndWait(ctx, link, merged)
 		}
 		err = errors.Join(err, link.Close())
 	}
@@ -161,12 +168,19 @@ func (a *app) await(ctx context.Context, link *cluster.Link, submissions []*subm
 		}
 		waiting.Go(func() {
 			outcome, err := link.Await(ctx, e.id)
+			if err == nil {
+				err = a.shareOutcome(ctx, link, e, outcome)
+			}
 			if err != nil {
 				cancel(fmt.Errorf("wait for %s: %w", e.table.ID(), err))
 				return
 			}
 			e.outcome.Store(&outcome)
-			observe.Table{Pipeline: a.config.Name, Name: e.table.ID()}.Status(outcome.Status)
+			for _, table := range append([]*submission{e}, e.members...) {
+				if !table.table.IsGroup() {
+					observe.Table{Pipeline: a.config.Name, Name: table.table.ID()}.Status(table.outcome.Load().Status)
+				}
+			}
 		})
 	}
 	waiting.Wait()

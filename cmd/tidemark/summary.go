@@ -143,3 +143,30 @@ func (a *app) printSummary(summary string, trouble, whole []string) {
 	}
 	a.print(summary + "\n\n" + strings.Join(whole, "\n"))
 }
+
+// sayNotes says each note, or each cause if there are many tables.
+func (a *app) sayNotes(notes []digest.Note, tables int) {
+	if tables > digest.Few && len(notes) > 0 {
+		a.say(strings.Join(digest.Lines(notes, causeLines), "\n"))
+		return
+	}
+	for _, note := range notes {
+		a.say(note.Text)
+	}
+}
+
+// summariseGroup is what a command that loads nothing says of a large group, where most tables share one text.
+func summariseGroup(results []result, describe func(result) string) (done, trouble []string) {
+	var succeeded, stopped []digest.Note
+	for _, r := range results {
+		if r.Outcome == job.Succeeded {
+			succeeded = append(succeeded, digest.Note{Table: r.Table, Text: r.Table + ": " + describe(r)})
+		} else {
+			stopped = append(stopped, digest.Note{Table: r.Table, Text: r.failure()})
+		}
+		for _, warning := range r.Warnings {
+			stopped = append(stopped, digest.Note{Table: r.Table, Text: "warning: " + r.Table + ": " + warning})
+		}
+	}
+	return digest.Lines(succeeded, causeLines), digest.Lines(stopped, causeLines)
+}

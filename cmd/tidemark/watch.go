@@ -42,6 +42,11 @@ func sample(ctx context.Context, link *cluster.Link, submissions []*submission) 
 			continue
 		}
 		status, err := link.Status(ctx, e.table)
+		if status != nil {
+			for _, p := range status.MemberJobs {
+				samples = append(samples, progress.Sample{Table: p.Table, Progress: p, Pulse: link.Pulse(ctx, p.Workflow)})
+			}
+		}
 		switch {
 		case err != nil:
 			return nil, err

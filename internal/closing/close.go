@@ -126,29 +126,47 @@ func (c *closing) holdSnapshot(ctx context.Context) error {
 		if err := snapshot.Limit(ctx, limit); err != nil {
 			return err
 		}
-		c.evidence.AsOf, c.table.Identity, c.inSource = snapshot.At, snapshot.Source, side{}
+		c.evidence.AsOf, c.table.Identity = snapshot.At, snapshot.Source
 		if err := c.repairToSnapshot(ctx, snapshot); err != nil {
 			return err
 		}
-		filter := postgres.Filter{Since: c.attempt.Lease.Since}
-		if err := c.attempt.Verifier(snapshot).SourceValues(ctx, filter, c.inSource.addRow); err != nil {
-			return err
-		}
-		return snapshot.Totals(ctx, filter, c.totals, c.inSource.groupAdder(c.totals))
+		return c.measureSource(ctx, snapshot)
 	})
 	c.evidence.SnapshotSeconds = held.Round(time.Millisecond).Seconds()
 	if err != nil && ctx.Err() == nil && held >= limit {
-		return fault.New(fault.Setup, fmt.Sprintf("the close of %s would hold the source's snapshot for more than %s, so it stopped", c.table.Config.ID(), limit),
-			"run a reconciliation first, so that there is less to repair; or raise close.max_snapshot")
+		return TooLong(c.table.Config.ID(), limit)
 	}
 	return err
 }
 
-// storeEvidence has the target add itself up, and stores the evidence.
+// TooLong is the error of a close that has passed close.max_snapshot.
+func TooLong(table string, limit time.Duration) error {
+	return fault.New(fault.Setup, fmt.Sprintf("the close of %s would hold the source's snapshot for more than %s, so it stopped", table, limit),
+		"run a reconciliation first, so that there is less to repair; or raise close.max_snapshot")
+}
+
+func (c *closing) measureSource(ctx context.Context, snapshot *postgres.Snapshot) error {
+	filter := postgres.Filter{Since: c.attempt.Lease.Since}
+	c.inSource = side{}
+	if err := c.attempt.Verifier(snapshot).SourceValues(ctx, filter, c.inSource.addRow); err != nil {
+		return err
+	}
+	return snapshot.Totals(ctx, filter, c.totals, c.inSource.groupAdder(c.totals))
+}
+
 func (c *closing) storeEvidence(ctx context.Context) (job.Report, error) {
+	if err := c.sealEvidence(ctx); err != nil {
+		return job.Report{}, err
+	}
+	receipt, err := c.attempt.Commit(ctx)
+	return job.Report{Counts: c.counts, Standing: receipt.Standing(), Closed: receipt.Closed, Warnings: c.attempt.Warnings}, err
+}
+
+// sealEvidence has the target add itself up, and begins the batch that stores the evidence.
+func (c *closing) sealEvidence(ctx context.Context) error {
 	e := &c.evidence
 	if err := c.measureTarget(ctx); err != nil {
-		return job.Report{}, err
+		return err
 	}
 	all := c.attempt.Job.Counts
 	all.Add(c.counts)
@@ -156,19 +174,19 @@ func (c *closing) storeEvidence(ctx context.Context) (job.Report, error) {
 	e.SetMatched()
 	earlier, err := c.attempt.Replica.Closes(ctx, e.Period.Name)
 	if err != nil {
-		return job.Report{}, err
+		return err
 	}
 	e.Revision = len(earlier) + 1
 	if c.table.Config.Close.Keep {
 		kept, err := c.attempt.Replica.Keep(ctx, e.Period.Name, e.Revision)
 		if err != nil {
-			return job.Report{}, err
+			return err
 		}
 		e.Kept = kept.Schema + "." + kept.Table
 	}
 	sealed, err := evidence.Seal(*e)
 	if err != nil {
-		return job.Report{}, err
+		return err
 	}
 	closed := &job.Closed{Period: e.Period.Name, Revision: e.Revision, Hash: sealed.Hash, Matched: e.Matched}
 	c.table.NextBatch("close")
@@ -180,8 +198,7 @@ func (c *closing) storeEvidence(ctx context.Context) (job.Report, error) {
 	}
 	c.attempt.FinishComparison(c.comparison, c.table.Relation.Filtered)
 	c.attempt.Batch.Closed = closed
-	receipt, err := c.attempt.Commit(ctx)
-	return job.Report{Counts: c.counts, Standing: receipt.Standing(), Closed: receipt.Closed, Warnings: c.attempt.Warnings}, err
+	return nil
 }
 
 func (c *closing) measureTarget(ctx context.Context) (err error) {

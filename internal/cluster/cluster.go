@@ -153,7 +153,7 @@ func (l *Link) embed(ctx context.Context, o Options) error {
 	}
 	l.Searchable, l.TaskTimeout = true, embeddedTaskTimeout
 	if l.Hosting() && o.Purpose != Look {
-		for _, table := range c.Tables {
+		for _, table := range c.Units() {
 			l.Reclaim(ctx, table)
 		}
 	}
@@ -233,7 +233,7 @@ func (l *Link) Close() (err error) {
 	if l.worker != nil && l.Hosting() {
 		ctx, cancel := context.WithTimeout(context.Background(), settleTimeout)
 		defer cancel()
-		for _, table := range l.Config.Tables {
+		for _, table := range l.Config.Units() {
 			l.Settle(ctx, table)
 		}
 	}

@@ -39,6 +39,9 @@ func dropLog(ctx context.Context, a *load.Attempt) error {
 		return err
 	}
 	name := load.LogOf(stored, a.Config, identity)
+	if name == "" && a.Config.IsMember() {
+		return nil
+	}
 	if name == "" {
 		log := source.Log(cmp.Or(position.Slot, load.NewLogName(a.Job.Settings, identity)))
 		slot, err := log.Slot(ctx)

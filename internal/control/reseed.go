@@ -13,11 +13,16 @@ import (
 )
 
 // Reseed sets the table's position as the operator asks.
-func Reseed(ctx context.Context, p *load.Pipeline, j job.Job) (report job.Report, _ error) {
+func Reseed(ctx context.Context, p *load.Pipeline, j job.Job) (job.Report, error) {
 	t, err := p.GatherFacts(ctx, j)
 	if err != nil {
-		return report, err
+		return job.Report{}, err
 	}
+	return ReseedTable(ctx, t)
+}
+
+// ReseedTable is Reseed for a table whose facts have been gathered.
+func ReseedTable(ctx context.Context, t *load.Table) (report job.Report, _ error) {
 	f := t.Facts()
 	r, hold, err := plan.Reseed(f)
 	if hold != nil || err != nil {

@@ -36,6 +36,8 @@ func advice(t *load.Table, h postgres.Health) (advice []string) {
 		{len(t.Relation.Layout.Key) > 0 && !t.Relation.Unique, fmt.Sprintf("nothing enforces that the key (%s) is unique; two rows with one key stop the job that finds them, which may be only a reconciliation",
 			strings.Join(t.Relation.KeyNames(), ", "))},
 		{!plan.Refreshes(c) && !t.Relation.HasTable() && !h.Foreign, "a view has no xmin; set base_table so that `reconcile --level quick` finds writes that bypass the cursor"},
+		{c.IsMember() && byTime && c.Deletes.When == "" && c.Deletes.Log.Name == "",
+			"a cursor sees no deletes, so a cut keeps deleted rows until a reconciliation; if rows are ever deleted, use `changes: xmin` or `changes: log`"},
 		{t.Relation.Filtered, "row security may hide rows, so none is ever deleted from the replica"},
 	} {
 		if item.applies {

@@ -60,6 +60,11 @@ func Check(ctx context.Context, p *load.Pipeline, settings job.Settings, positio
 		return c, err
 	}
 	t, err := p.GatherWithoutState(ctx, job.Job{Settings: settings, Request: job.Request{Kind: job.Sync}})
+	if group := settings.Group; err == nil && group != nil && t.Config.FromLog {
+		var admission postgres.Admission
+		admission, err = p.Source.GroupLog(load.NewLogName(settings, t.Identity), group.Publication).Examine(ctx, t.Relation)
+		t.LogState.Advice = admission.Advice
+	}
 	if unready, ok := errors.AsType[*postgres.Unready](err); ok {
 		c.Script = unready.Script
 	}
@@ -85,7 +90,7 @@ func Check(ctx context.Context, p *load.Pipeline, settings job.Settings, positio
 	if c.Hold = cmp.Or(plan.Blocker(f), plan.PlainValuesHold(f)); c.Hold != nil {
 		return c, nil
 	}
-	if t.Config.FromLog && t.Ledger.LSN == 0 {
+	if t.Config.FromLog && t.Ledger.LSN == 0 && !t.Config.IsMember() {
 		if err := t.RefuseNewSlot(ctx); err != nil {
 			return c, err
 		}

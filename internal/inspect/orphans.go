@@ -37,6 +37,10 @@ func CheckLogs(ctx context.Context, p *load.Pipeline, all, chosen []job.Settings
 		if !settings.Table.FromLog {
 			continue
 		}
+		if settings.Table.IsMember() {
+			// The group's own check covers its slot.
+			orphans = slices.DeleteFunc(orphans, func(name string) bool { return name == load.NewLogName(settings, identity) })
+		}
 		survey, err := p.Store.Replica(settings.Table.As, schema.Layout{}).Survey(ctx)
 		if err != nil {
 			return nil, err
@@ -51,7 +55,7 @@ func CheckLogs(ctx context.Context, p *load.Pipeline, all, chosen []job.Settings
 		if own != "" || !slot.Exists {
 			orphans = slices.DeleteFunc(orphans, func(name string) bool { return name == log.Name })
 		}
-		if !slot.Exists && slices.ContainsFunc(chosen, func(c job.Settings) bool { return c.Table.ID() == settings.Table.ID() }) {
+		if !slot.Exists && !settings.Table.IsMember() && slices.ContainsFunc(chosen, func(c job.Settings) bool { return c.Table.ID() == settings.Table.ID() }) {
 			needed++
 		}
 	}

@@ -17,6 +17,8 @@ type Ledger struct {
 	Owner      string `json:"owner"`
 	Lineage    string `json:"lineage"`
 	HashFormat int    `json:"hash_format"`
+	// Group is the one whose workflow made the commit, if any.
+	Group string `json:"group,omitempty"`
 
 	Source  Source          `json:"source"`
 	Scope   Scope           `json:"scope"`
@@ -38,6 +40,9 @@ type Ledger struct {
 	LSN      uint64           `json:"lsn,omitempty"`
 	Baseline job.Baseline     `json:"baseline,omitzero"`
 	Verified job.Verification `json:"verified,omitzero"`
+
+	// Watermark is a group's last reading for its members' cursors.
+	Watermark job.Mark `json:"watermark,omitzero"`
 
 	// Pass is one that must finish before any other work.
 	Pass *job.Pass `json:"pass,omitempty"`

@@ -52,9 +52,11 @@ func (t StoreRows) apply(r *Receipt) {
 }
 
 // SetOwner names the workflow that made the commit.
-type SetOwner struct{ Owner, Lineage string }
+type SetOwner struct{ Owner, Lineage, Group string }
 
-func (t SetOwner) apply(r *Receipt) { r.Ledger.Owner, r.Ledger.Lineage = t.Owner, t.Lineage }
+func (t SetOwner) apply(r *Receipt) {
+	r.Ledger.Owner, r.Ledger.Lineage, r.Ledger.Group = t.Owner, t.Lineage, t.Group
+}
 
 // SetSource records the source as a plan saw it, once the plan has accepted it.
 type SetSource struct{ Source Source }

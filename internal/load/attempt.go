@@ -47,7 +47,7 @@ func (a *Attempt) Begin(kind string) {
 		Origin: ledger.Origin{Job: j.ID, JobName: j.Request.Name(), AskedAt: j.AskedAt, Deadline: j.Deadline, Kind: kind},
 		Soft:   a.Config.Deletes.Soft,
 	}
-	a.Add(ledger.SetOwner{Owner: j.Position.Owner, Lineage: j.Position.Lineage},
+	a.Add(ledger.SetOwner{Owner: j.Position.Owner, Lineage: j.Position.Lineage, Group: a.Config.Group},
 		ledger.AdvanceSource{Timeline: lease.SourceTimeline, LSN: lease.SourceLSN, Xid: lease.SourceXid})
 }
 

@@ -97,7 +97,7 @@ func (t *Table) splitFullPass(ctx context.Context, start *ledger.StartFullPass) 
 // split divides a pass into chunks, adds their bounds to the batch, and takes a sweep's baseline.
 func (t *Table) split(ctx context.Context, pass *job.Pass, since time.Time) error {
 	pass.ID = t.Attempt.Batch.ID
-	filter := filterOf(*pass, job.Lease{Since: since, ComparedSince: t.Ledger.Scope.Kept, Zones: t.writerZones()})
+	filter := FilterOf(*pass, job.Lease{Since: since, ComparedSince: t.Ledger.Scope.Kept, Zones: t.writerZones()})
 	var bounds []schema.Key
 	err := t.ReadNow(ctx, func(snapshot *postgres.Snapshot) (err error) {
 		if err := snapshot.RefuseNullKeys(ctx, filter); err != nil {

@@ -63,7 +63,10 @@ func (t *Table) readWatermark(ctx context.Context, previous job.Mark) (mark job.
 			return mark, false, err
 		}
 	}
-	if mark, err = t.Pipeline.Source.Watermark(ctx, t.Seen, previous); err == nil && t.Relation.Sequence != nil {
+	if mark = t.groupWatermark; mark.At.IsZero() {
+		mark, err = t.Pipeline.Source.Watermark(ctx, t.Seen, previous)
+	}
+	if err == nil && t.Relation.Sequence != nil {
 		mark.Sequence, restarted, err = t.Pipeline.Source.SequenceMark(ctx, t.Relation, t.Seen, previous.Sequence)
 	}
 	return mark, restarted, err

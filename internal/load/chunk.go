@@ -39,7 +39,7 @@ func (a *Attempt) loadRange(ctx context.Context, read func(context.Context, *pos
 		a.finishPass()
 	}
 	receipt, err := a.Run(ctx, func() (err error) {
-		filter := filterOf(pass, a.Lease)
+		filter := FilterOf(pass, a.Lease)
 		if filter.Range, err = a.Bounds(ctx, chunksList(pass.Kind), pass.Chunks); err != nil {
 			return err
 		}
@@ -48,8 +48,8 @@ func (a *Attempt) loadRange(ctx context.Context, read func(context.Context, *pos
 	return a.Report(receipt), err
 }
 
-// filterOf selects a pass's rows.
-func filterOf(pass job.Pass, lease job.Lease) postgres.Filter {
+// FilterOf selects a pass's rows.
+func FilterOf(pass job.Pass, lease job.Lease) postgres.Filter {
 	filter := postgres.Filter{From: pass.From, To: pass.To, FromID: pass.FromID, ToID: pass.ToID, Zones: lease.Zones, AnyOf: pass.Columns, Since: lease.Since}
 	switch pass.Kind {
 	case job.ExtendSince:

@@ -11,6 +11,9 @@ import (
 	"github.com/tidemark-dev/tidemark/job"
 )
 
+// SequenceRestarted warns of a window that has every id.
+const SequenceRestarted = "reading every row, because the cursor's sequence was restarted, set back or altered, and may give out the same ids again"
+
 // planWindow plans the rows whose cursor has moved since the watermark.
 func (t *Table) planWindow(ctx context.Context, pass job.Pass) (job.Plan, error) {
 	mark, restarted, err := t.readWatermark(ctx, t.Job.Position.Mark)
@@ -19,7 +22,7 @@ func (t *Table) planWindow(ctx context.Context, pass job.Pass) (job.Plan, error)
 	}
 	if pass.Mark = mark; restarted {
 		pass.FromID = nil
-		t.Attempt.Warn("reading every row, because the cursor's sequence was restarted, set back or altered, and may give out the same ids again")
+		t.Attempt.Warn(SequenceRestarted)
 	}
 	return t.planRange(ctx, pass)
 }
@@ -27,7 +30,7 @@ func (t *Table) planWindow(ctx context.Context, pass job.Pass) (job.Plan, error)
 // planRange counts first, through the index, so that a range of the cursor that is too large is held unread, and
 // a large one is loaded in bounded batches.
 func (t *Table) planRange(ctx context.Context, pass job.Pass) (_ job.Plan, err error) {
-	if pass.Rows, err = t.measure(ctx, filterOf(pass, t.Lease())); err != nil {
+	if pass.Rows, err = t.measure(ctx, FilterOf(pass, t.Lease())); err != nil {
 		return job.Plan{}, err
 	}
 	return t.planCounted(ctx, pass)
@@ -87,24 +90,29 @@ func (a *Attempt) fetchUnique(ctx context.Context, snapshot *postgres.Snapshot, 
 	return RefuseDuplicateKey(ctx, snapshot, window)
 }
 
-// listDeletedKeys lists the replicated rows that the source says have gone: by its delete log, or by leaving the
+func (a *Attempt) listDeletedKeys(ctx context.Context, snapshot *postgres.Snapshot, window postgres.Filter) error {
+	gone, err := a.DeletedKeys(ctx, snapshot, window)
+	a.ListDeletes(ledger.SyncDeletes, gone)
+	return err
+}
+
+// DeletedKeys returns the replicated rows that the source says have gone: by its delete log, or by leaving the
 // table's filter within the window.
-func (a *Attempt) listDeletedKeys(ctx context.Context, snapshot *postgres.Snapshot, window postgres.Filter) (err error) {
+func (a *Attempt) DeletedKeys(ctx context.Context, snapshot *postgres.Snapshot, window postgres.Filter) (_ []schema.Key, err error) {
 	var suspects []schema.Key
 	if a.Config.Where != "" || a.Config.Deletes.When != "" {
 		window.Departed = true
 		if suspects, err = snapshot.Keys(ctx, window); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if a.Config.Deletes.Log.Name != "" && a.Index == 0 && !window.From.IsZero() {
 		logged, err := snapshot.DeletedKeys(ctx, window)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		suspects = append(suspects, logged...)
 	}
 	found, err := a.Verifier(snapshot).verifyReplicated(ctx, suspects)
-	a.ListDeletes(ledger.SyncDeletes, found.Gone)
-	return err
+	return found.Gone, err
 }

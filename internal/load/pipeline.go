@@ -23,7 +23,7 @@ type Pipeline struct {
 	Source  *postgres.Source
 	Store   *warehouse.Store
 	maskKey []byte
-	scratch scratch.Space
+	scratch *scratch.Space
 }
 
 // Access says whether a pipeline may write to its target.
@@ -37,7 +37,7 @@ const (
 
 // Open returns a config's pipeline without connecting to either end.
 func Open(c *config.Config, access Access) (*Pipeline, error) {
-	p := &Pipeline{}
+	p := &Pipeline{scratch: &scratch.Space{}}
 	// A table that masks without a key fails when it is planned, and says why.
 	if key, err := c.MaskKey.Reveal(); err == nil {
 		p.maskKey = []byte(key)
@@ -64,6 +64,13 @@ func OpenStore(c *config.Config, access Access) (*warehouse.Store, error) {
 		}
 	}
 	return warehouse.NewStore(target, c.Target.Schema, c.Target.BronzeSchema), nil
+}
+
+// Within returns the pipeline with a source that reads in a cut's snapshot.
+func (p *Pipeline) Within(cut *postgres.Cut) *Pipeline {
+	within := *p
+	within.Source = cut.Reader()
+	return &within
 }
 
 // Close closes both ends, and removes temporary files.

@@ -5,11 +5,20 @@ import (
 	"time"
 
 	"github.com/tidemark-dev/tidemark/internal/plan"
+	"github.com/tidemark-dev/tidemark/internal/postgres"
 	"github.com/tidemark-dev/tidemark/job"
 )
 
 // behindWarning is how far a standby may be behind before a job says so.
 const behindWarning = time.Minute
+
+// BehindWarnings warns of a standby that is far behind.
+func BehindWarnings(source postgres.Identity) []string {
+	if source.Behind <= behindWarning {
+		return nil
+	}
+	return []string{"the source is a standby that has replayed nothing after " + source.Clock.Format(time.RFC3339) + ", and is behind its primary or cut off from it"}
+}
 
 // Plan checks the table, and asks the planner for the job's next step. If that belongs to the given part, prepare
 // plans it, and the plan gets an epoch. Otherwise it answers with a hold, or with the part that must come first.
@@ -54,11 +63,11 @@ func (t *Table) followSource(ctx context.Context, step plan.Step) (plan.Step, er
 	}
 	if f := t.Facts(); f.Source.Standby && f.Rewound() && len(plan.Holds(f)) == 0 {
 		t.Pipeline.Source.Reconnect()
-		return step, errStandbyBehind
+		return step, ErrStandbyBehind
 	}
 	t.TakeWatermark()
-	if t.Seen.Behind > behindWarning {
-		t.Attempt.Warn("the source is a standby that has replayed nothing after " + t.Seen.Clock.Format(time.RFC3339) + ", and is behind its primary or cut off from it")
+	if !t.Config.IsMember() {
+		t.Attempt.Warn(BehindWarnings(t.Seen)...)
 	}
 	if step.StartsOver() {
 		return step, nil

@@ -2,11 +2,9 @@ package load
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tidemark-dev/tidemark/config"
@@ -16,8 +14,6 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/observe"
 	"github.com/tidemark-dev/tidemark/internal/postgres"
 	"github.com/tidemark-dev/tidemark/internal/schema"
-	"github.com/tidemark-dev/tidemark/internal/warehouse"
-	"github.com/tidemark-dev/tidemark/job"
 )
 
 // Read runs work in a snapshot of the source, if that is still what was planned for. If the snapshot gives way,
@@ -72,35 +68,6 @@ func (p *Pipeline) Options(table config.Table) batch.Options {
 	}
 }
 
-// Fetch reads the rows that the filters select into the batch's Parquet files.
-func (a *Attempt) Fetch(ctx context.Context, snapshot *postgres.Snapshot, filters ...postgres.Filter) error {
-	options := a.Pipeline.Options(a.Config)
-	options.Dir, options.Prefix = a.Dir, a.Batch.ID
-	if a.Batch.Mode == warehouse.Replace {
-		options.FileRows = a.Config.Backfill.ChunkRows
-	}
-	writer := batch.NewWriter(snapshot.Layout, options)
-	for _, filter := range filters {
-		if err := snapshot.CopyRows(ctx, filter, Meter(ctx, a.Config, writer.Stream())); err != nil {
-			writer.Abort()
-			return err
-		}
-	}
-	files, err := writer.Close()
-	if err != nil {
-		return err
-	}
-	a.Batch.Rows = warehouse.Rows{
-		Paths: files.Paths, Folder: a.folder() + strings.ToLower(rand.Text()[:8]) + "/", Count: files.Rows,
-		Read:  job.Counts{RowsRead: files.Rows, BadValues: files.BadValues, Bytes: files.Bytes},
-		First: files.First, Last: files.Last, Bounded: files.Bounded, Unique: snapshot.Unique,
-	}
-	if files.BadValues > 0 {
-		a.Warn(fmt.Sprintf("values in %s did not fit; _tm_originals has the source's text", strings.Join(files.BadColumns, ", ")))
-	}
-	return nil
-}
-
 // Bounds returns the key range of the attempt's chunk, which is one of a list's n.
 func (a *Attempt) Bounds(ctx context.Context, list string, n int) (schema.Range, error) {
 	if n == 1 {
@@ -116,11 +83,21 @@ func (a *Attempt) Bounds(ctx context.Context, list string, n int) (schema.Range,
 
 // fetchKeys reads the rows with these keys that `since` admits or the replica has, and lists those that have gone.
 func (a *Attempt) fetchKeys(ctx context.Context, snapshot *postgres.Snapshot, keys []schema.Key) error {
+	toLoad, gone, err := a.SortKeys(ctx, snapshot, keys)
+	if err != nil {
+		return err
+	}
+	a.ListDeletes(ledger.SyncDeletes, gone)
+	return a.Fetch(ctx, snapshot, ByKeys(toLoad, postgres.Filter{})...)
+}
+
+// SortKeys divides distinct keys into those whose rows to load, and those whose rows to delete. It reuses the slice.
+func (a *Attempt) SortKeys(ctx context.Context, snapshot *postgres.Snapshot, keys []schema.Key) (toLoad, gone []schema.Key, _ error) {
 	var present []schema.Key
 	for _, filter := range ByKeys(keys, postgres.Filter{Since: a.Lease.Since}) {
 		some, err := snapshot.Keys(ctx, filter)
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
 		present = append(present, some...)
 	}
@@ -129,9 +106,5 @@ func (a *Attempt) fetchKeys(ctx context.Context, snapshot *postgres.Snapshot, ke
 		_, ok := slices.BinarySearch(present, key)
 		return ok
 	}))
-	if err != nil {
-		return err
-	}
-	a.ListDeletes(ledger.SyncDeletes, found.Gone)
-	return a.Fetch(ctx, snapshot, ByKeys(append(present, found.Changed...), postgres.Filter{})...)
+	return append(present, found.Changed...), found.Gone, err
 }

@@ -27,14 +27,17 @@ func LogOf(l ledger.Ledger, table config.Table, id postgres.Identity) string {
 		}
 		name = postgres.LogName(owner[1], table.Schema, table.Name, l.Source.Database)
 	}
-	if !postgres.IsLogName(name) || !l.Source.SameDatabase(sourceOf(id)) {
+	if !postgres.IsLogName(name) || !l.Source.SameDatabase(LedgerSource(id)) {
 		return ""
 	}
 	return name
 }
 
-// NewLogName is the name that a table's new slot and publication get.
+// NewLogName is the name that a table's new slot and publication get, or those of its group.
 func NewLogName(settings job.Settings, id postgres.Identity) string {
+	if group := settings.Table.Group; group != "" {
+		return postgres.LogName(settings.Pipeline, "", "group_"+group, id.Database)
+	}
 	return postgres.LogName(settings.Pipeline, settings.Table.Schema, settings.Table.Name, id.Database)
 }
 
@@ -44,7 +47,7 @@ func (t *Table) logName() string { return cmp.Or(t.ownLog(), NewLogName(t.Job.Se
 
 func (t *Table) inspectLog(ctx context.Context) (err error) {
 	t.log = t.Pipeline.Source.Log(t.logName())
-	if t.Config.FromLog {
+	if t.Config.FromLog && (!t.Config.IsMember() || t.ownLog() != "") {
 		t.LogState, err = t.log.Inspect(ctx, t.Relation, t.ownLog() == "" || t.Ledger.LSN == 0)
 	}
 	return err
@@ -53,7 +56,7 @@ func (t *Table) inspectLog(ctx context.Context) (err error) {
 // preferPublicationError prefers, to an error about the table, the error that its publication makes the application fail. Dropping
 // a primary key causes both.
 func (t *Table) preferPublicationError(ctx context.Context, err error) error {
-	if !t.Config.FromLog || fault.ClassOf(err) == fault.Transient {
+	if !t.Config.FromLog || t.Config.IsMember() || fault.ClassOf(err) == fault.Transient {
 		return err
 	}
 	log, identifyErr := t.Pipeline.logByState(ctx, *t.Job)
@@ -87,15 +90,23 @@ func MeasureSlot(ctx context.Context, p *Pipeline, j job.Job) (int64, error) {
 
 // RefuseNewSlot fails for whatever would keep a new slot from being made.
 func (t *Table) RefuseNewSlot(ctx context.Context) error {
-	state, err := t.log.Inspect(ctx, t.Relation, true)
+	if _, err := t.log.Inspect(ctx, t.Relation, true); err != nil {
+		return err
+	}
+	return RefuseSlot(ctx, t.Pipeline.Source, t.log, t.ownLog() != "")
+}
+
+// RefuseSlot fails if the source has no room for a slot, or has one of its name that the receipts do not own.
+func RefuseSlot(ctx context.Context, source *postgres.Source, log *postgres.Log, own bool) error {
+	state, err := log.Slot(ctx)
 	switch {
 	case err != nil:
 		return err
 	case !state.Exists:
-		return t.Pipeline.Source.CheckRoom(ctx, 1)
-	case t.ownLog() == "":
-		return fault.New(fault.Setup, fmt.Sprintf("the source has the replication slot %s already, and this target's receipts do not name it, so it may feed another target. It was left alone", t.log.Name),
-			"give this config another `name`; or, if that target is gone for good, have the DBA run:  "+t.log.DropSQL())
+		return source.CheckRoom(ctx, 1)
+	case !own:
+		return fault.New(fault.Setup, fmt.Sprintf("the source has the replication slot %s already, and this target's receipts do not name it, so it may feed another target. It was left alone", log.Name),
+			"give this config another `name`; or, if that target is gone for good, have the DBA run:  "+log.DropSQL())
 	}
 	return nil
 }

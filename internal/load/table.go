@@ -35,6 +35,8 @@ type Table struct {
 	choice   *job.Choice
 	log      *postgres.Log
 	unseen   string
+	// groupWatermark, if set, spares the table a reading of its own.
+	groupWatermark job.Mark
 }
 
 func (p *Pipeline) newTable(j job.Job) *Table {
@@ -104,11 +106,12 @@ func (t *Table) Lease() job.Lease {
 }
 
 func (t *Table) source() ledger.Source {
-	source := sourceOf(t.Identity)
+	source := LedgerSource(t.Identity)
 	source.System = cmp.Or(source.System, t.Ledger.Source.System)
 	return source
 }
 
-func sourceOf(id postgres.Identity) ledger.Source {
+// LedgerSource is what a ledger records of a source.
+func LedgerSource(id postgres.Identity) ledger.Source {
 	return ledger.Source{System: id.System, Database: id.Database, OID: id.OID, Timeline: id.Timeline, LSN: id.LSN, Xid: id.Xid}
 }

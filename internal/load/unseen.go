@@ -27,7 +27,7 @@ func (t *Table) unseenChange(ctx context.Context) (string, error) {
 		return t.unseenByXmin(), nil
 	case altered.Attached != nil && !t.Config.FromLog:
 		return t.unseenInAttached(ctx, altered.Attached)
-	case !t.Facts().FollowsLog():
+	case !t.Facts().FollowsLog() && (!t.Config.FromLog || !t.Config.IsMember()):
 	case altered.Files:
 		return ledger.FilesChanged, nil
 	case t.Facts().PublicationAltered():
@@ -35,7 +35,7 @@ func (t *Table) unseenChange(ctx context.Context) (string, error) {
 	case t.Identity.Timeline != t.Ledger.Source.Timeline:
 		return "the source is on a new timeline, as after a failover", nil
 	// After a restore from its disk, the source has written other changes where we have read already.
-	case !was.ServerStarted.Equal(t.Seen.Started) && t.LogState.Confirmed < t.Ledger.LSN:
+	case t.Facts().FollowsLog() && !was.ServerStarted.Equal(t.Seen.Started) && t.LogState.Confirmed < t.Ledger.LSN:
 		return "the source has restarted with its slot behind the receipts, as after a crash or a restore", nil
 	}
 	return "", nil
@@ -51,7 +51,7 @@ func (t *Table) unseenInAttached(ctx context.Context, tables []uint32) (cause st
 		if mark.Before(t.Ledger.Mark) {
 			mark = t.Ledger.Mark
 		}
-		window := filterOf(plan.Window(t.Facts(), mark), t.Lease())
+		window := FilterOf(plan.Window(t.Facts(), mark), t.Lease())
 		err = t.ReadNow(ctx, func(snapshot *postgres.Snapshot) (err error) {
 			missed, err = snapshot.MissedByWindow(ctx, tables, window)
 			return err

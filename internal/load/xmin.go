@@ -21,7 +21,7 @@ func (t *Table) planXmin(ctx context.Context, pass job.Pass) (job.Plan, error) {
 			return fault.New(fault.Reshaped, t.Config.ID()+" keeps changing its partitions while it is read", "run the command again once its migrations have ended")
 		}
 		if err == nil {
-			total, pass.Rows, err = snapshot.CountWritten(ctx, filterOf(pass, t.Lease()))
+			total, pass.Rows, err = snapshot.CountWritten(ctx, FilterOf(pass, t.Lease()))
 		}
 		if pass.Rows > 0 && now.Xmin == pass.WrittenSince.Xmin {
 			t.Attempt.Warn(fmt.Sprintf("transaction %d (backend_xid in pg_stat_activity, or prepared) is still open, so each sync reads again what was written since it began", uint32(now.Xmin)))

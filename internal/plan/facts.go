@@ -119,7 +119,7 @@ func (f TableFacts) Current() *job.Facts {
 	if len(f.Relation.Zones) > 0 {
 		facts.Zones = f.Relation.Zones
 	}
-	if f.table().FromLog {
+	if f.HasOwnLog() {
 		facts.Publication, facts.ServerStarted = f.Log.Publication, f.Source.Started
 	}
 	return facts

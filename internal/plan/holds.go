@@ -81,7 +81,7 @@ func loadedUpTo(l ledger.Ledger) string {
 }
 
 func ownerHold(f TableFacts) *job.Hold {
-	if position := f.Job.Position; f.Ledger.Lineage == position.Lineage || f.Ledger.Owner == position.Owner {
+	if position := f.Job.Position; f.Ledger.Lineage == position.Lineage || f.Ledger.Owner == position.Owner || f.Joined() {
 		return nil
 	}
 	return orAnotherSource(f, hold(job.OtherOwner, fmt.Sprintf("the target %s by another Temporal, %s.", loadedUpTo(f.Ledger), f.Ledger.Owner),
@@ -110,7 +110,7 @@ func orAnotherSource(f TableFacts, h *job.Hold) *job.Hold {
 func stateHold(f TableFacts) *job.Hold {
 	position, resume := f.Job.Position, way(f.Job, "resume from there", "reseed", "--from-target")
 	switch {
-	case position.Seq == 0 && f.Ledger.Lineage != position.Lineage:
+	case position.Seq == 0 && f.Ledger.Lineage != position.Lineage && !f.Joined():
 		return orAnotherSource(f, hold(job.NoState, fmt.Sprintf("Temporal has no watermark for it, but the target %s.", loadedUpTo(f.Ledger)), resume))
 	case position.Seq > f.Seq:
 		return hold(job.StateAhead, fmt.Sprintf("Temporal has seen receipt %d, but the target ends at receipt %d and %s, as after a restore. Carrying on would skip changes.",

@@ -17,7 +17,7 @@ func (f TableFacts) ownSlot() string {
 
 // FollowsLog reports whether the config and the ledger agree that the table has a slot, and it has been made.
 func (f TableFacts) FollowsLog() bool {
-	return f.table().FromLog && f.Ledger.Scope.FromLog && f.Ledger.LSN != 0
+	return f.HasOwnLog() && f.Ledger.Scope.FromLog && f.Ledger.LSN != 0
 }
 
 // PublicationAltered reports whether the publication is not as the last job left it.
@@ -32,7 +32,7 @@ func (f TableFacts) MustStartSlot() bool { return f.table().FromLog && f.Ledger.
 func slotHold(f TableFacts) *job.Hold {
 	var cause string
 	switch log, facts := f.Log, f.Ledger.Facts; {
-	case !f.table().FromLog || !f.Ledger.Scope.FromLog || f.MustStartSlot():
+	case !f.HasOwnLog() || !f.Ledger.Scope.FromLog || f.MustStartSlot():
 		return nil
 	case !log.Usable || !log.Own:
 		cause = fmt.Sprintf("its replication slot, %s, is lost or invalidated", log.Name)
@@ -52,7 +52,7 @@ func slotHold(f TableFacts) *job.Hold {
 // If it names none, the caller drops the table's own first.
 func Slot(f TableFacts, anew bool) ledger.NameSlot {
 	switch {
-	case !f.table().FromLog:
+	case !f.HasOwnLog(), anew && f.table().IsMember():
 		return ledger.NameSlot{}
 	case anew || !f.Log.Own:
 		return ledger.NameSlot{Name: f.Log.Name}

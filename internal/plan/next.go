@@ -93,6 +93,9 @@ func NextRead(f TableFacts) Step {
 	// A window would move the watermark past changes that only the comparison finds. The log may add to what it must find.
 	case kind == job.Sync && pending == job.Hashes && !f.table().FromLog && !f.refreshes():
 		return Step{Do: StartComparison, Level: pending}
+	// A member's changes are for a cut to load.
+	case f.table().IsMember() && !j.Request.IsRerun() && (kind == job.Sync || !f.refreshes()):
+		return nextForMember(f)
 	case !j.Loaded && (kind == job.Sync || kind == job.Reload || kind == job.Adopt && !f.Ledger.Complete || f.table().FromLog):
 		return Step{Do: LoadChanges}
 	case f.Ledger.PendingDeletes[ledger.SyncDeletes] > 0:
@@ -102,6 +105,13 @@ func NextRead(f TableFacts) Step {
 	case kind == job.Reconcile && !j.Compared:
 		return Step{Do: StartComparison, Level: j.Request.Level}
 	case pending != "" && RowFilter(j) == "":
+		return Step{Do: StartComparison, Level: pending}
+	}
+	return Step{Do: Done}
+}
+
+func nextForMember(f TableFacts) Step {
+	if pending := f.Ledger.PendingReconcile; pending != "" {
 		return Step{Do: StartComparison, Level: pending}
 	}
 	return Step{Do: Done}

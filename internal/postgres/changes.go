@@ -33,25 +33,10 @@ const minKeptKeys = 1_000_000
 // Peek reads about limit changes, up to a position, and leaves the slot where it is. When it returns,
 // every commit that it read is visible to new snapshots.
 func (l *Log) Peek(ctx context.Context, key []string, upTo uint64, limit int64) (Changes, error) {
-	d := decoder{key: key, room: max(2*int(limit), minKeptKeys), places: map[uint32][]int{}, seen: map[string]bool{}}
+	d := newDecoder(key, max(2*int(limit), minKeptKeys))
 	err := l.source.use(ctx, func(conn *pgx.Conn) error {
-		rows, _ := conn.Query(ctx, `SELECT data FROM pg_logical_slot_peek_binary_changes($1, $2::text::pg_lsn, $3, 'proto_version', '1', 'publication_names', $4)`,
-			l.Name, pglogrepl.LSN(upTo).String(), limit, l.Name)
-		defer rows.Close()
-		var read int64
-		for ; rows.Next(); read++ {
-			var data []byte
-			if err := rows.Scan(&data); err != nil {
-				return err
-			}
-			if err := d.take(data); err != nil {
-				return err
-			}
-		}
-		const undefinedObject = "42704"
-		if err := rows.Err(); hasCode(err, undefinedObject) {
-			return fault.Wrap(fault.Reshaped, fmt.Errorf("read the log: %w", err), "run the command again, to see what is missing")
-		} else if err != nil {
+		read, err := peek(ctx, conn, l.Name, l.Name, upTo, limit, d.take)
+		if err != nil {
 			return err
 		}
 		if read < limit {
@@ -60,6 +45,29 @@ func (l *Log) Peek(ctx context.Context, key []string, upTo uint64, limit int64) 
 		return awaitVisible(ctx, conn, d.xids)
 	})
 	return d.Changes, err
+}
+
+// peek calls each for a slot's messages, up to a position or the first commit after a limit, and counts them.
+func peek(ctx context.Context, conn *pgx.Conn, slot, publication string, upTo uint64, limit int64, each func(pglogrepl.Message)) (read int64, _ error) {
+	rows, _ := conn.Query(ctx, `SELECT data FROM pg_logical_slot_peek_binary_changes($1, $2::text::pg_lsn, $3, 'proto_version', '1', 'publication_names', $4)`,
+		slot, pglogrepl.LSN(upTo).String(), limit, publication)
+	defer rows.Close()
+	for ; rows.Next(); read++ {
+		var data []byte
+		if err := rows.Scan(&data); err != nil {
+			return read, err
+		}
+		message, err := pglogrepl.Parse(data)
+		if err != nil {
+			return read, fmt.Errorf("decode the log: %w", err)
+		}
+		each(message)
+	}
+	const undefinedObject = "42704"
+	if err := rows.Err(); hasCode(err, undefinedObject) {
+		return read, fault.Wrap(fault.Reshaped, fmt.Errorf("read the log: %w", err), "run the command again, to see what is missing")
+	}
+	return read, rows.Err()
 }
 
 // awaitVisible waits out the moment between a commit's reaching the log and its showing in snapshots,
@@ -96,11 +104,11 @@ type decoder struct {
 	xids   []int64
 }
 
-func (d *decoder) take(data []byte) error {
-	message, err := pglogrepl.Parse(data)
-	if err != nil {
-		return fmt.Errorf("decode the log: %w", err)
-	}
+func newDecoder(key []string, room int) *decoder {
+	return &decoder{key: key, room: room, places: map[uint32][]int{}, seen: map[string]bool{}}
+}
+
+func (d *decoder) take(message pglogrepl.Message) {
 	switch m := message.(type) {
 	case *pglogrepl.RelationMessage:
 		d.learn(m)
@@ -120,7 +128,6 @@ func (d *decoder) take(data []byte) error {
 	case *pglogrepl.TruncateMessage:
 		d.Unlisted = true
 	}
-	return nil
 }
 
 func (d *decoder) learn(m *pglogrepl.RelationMessage) {

@@ -64,6 +64,9 @@ var (
 
 // Identify reads the source's identity.
 func (s *Source) Identify(ctx context.Context) (id Identity, err error) {
+	if s.cut != nil {
+		return s.cut.Source, nil
+	}
 	err = s.transact(ctx, readOnly, func(tx *transaction) (err error) {
 		id, err = tx.identify(ctx)
 		return err

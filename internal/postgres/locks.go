@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -11,26 +12,37 @@ import (
 // filters too. Parsing the query does that. LOCK TABLE would miss some, refuses foreign tables, and needs
 // more than a grant on columns; and planning would lock every index of every partition.
 func (s *Snapshot) lock(ctx context.Context) error {
-	table, log := s.Table, s.Table.Deletes.Log
-	query := "SELECT 1" + s.from(Filter{})
-	for _, name := range []TableName{{table.BaseSchema, table.BaseName}, {log.Schema, log.Name}} {
-		if name.Name == "" {
-			continue
-		}
+	for _, name := range s.companions() {
 		if _, _, err := locate(ctx, s.conn, name.Schema, name.Name); err != nil {
 			return err
 		}
-		query += " UNION ALL SELECT 1 FROM " + ident(name.Schema, name.Name)
 	}
-	if table.AcceptRowSecurity {
+	if s.Table.AcceptRowSecurity {
 		if _, err := s.conn.Exec(ctx, "SET LOCAL row_security = on"); err != nil {
 			return err
 		}
 	}
-	if _, err := s.conn.PgConn().Prepare(ctx, "", query, nil); err != nil {
+	if slices.Contains(s.locked, s.OID) {
+		return nil // A cut has locked and checked it.
+	}
+	if _, err := s.conn.PgConn().Prepare(ctx, "", s.lockingQuery(), nil); err != nil {
 		return err
 	}
 	return s.checkLocks(ctx, []uint32{s.OID})
+}
+
+// companions are the other tables that a relation's settings name.
+func (r *Relation) companions() []TableName {
+	t := r.Table
+	return slices.DeleteFunc([]TableName{{t.BaseSchema, t.BaseName}, {t.Deletes.Log.Schema, t.Deletes.Log.Name}}, func(n TableName) bool { return n.Name == "" })
+}
+
+func (r *Relation) lockingQuery() string {
+	query := "SELECT 1" + r.from(Filter{})
+	for _, name := range r.companions() {
+		query += " UNION ALL SELECT 1 FROM " + ident(name.Schema, name.Name)
+	}
+	return query
 }
 
 // Confirm must precede any use of what was read, other than after Read has returned. Partitions, and the
@@ -63,18 +75,24 @@ const newLocks = `
 
 // checkLocks starts the read again unless it is as if the locks had come before the snapshot. TRUNCATE
 // and rewrites ignore older snapshots, so a read that waited behind one would see no rows and no error.
-func (s *Snapshot) checkLocks(ctx context.Context, also []uint32) error {
+func checkLocks(ctx context.Context, conn *pgx.Conn, table string, accepted, also []uint32) ([]uint32, error) {
 	type lock struct {
 		Relation uint32
 		Outdated bool
 	}
-	rows, _ := s.conn.Query(ctx, newLocks, append([]uint32{}, s.locked...), also)
+	accepted = append([]uint32{}, accepted...)
+	rows, _ := conn.Query(ctx, newLocks, accepted, also)
 	locks, err := pgx.CollectRows(rows, pgx.RowToStructByPos[lock])
 	for _, l := range locks {
 		if l.Outdated {
-			return fmt.Errorf("%w, because %s, or a table that it depends on, was altered or truncated", errStartAgain, s.Table.ID())
+			return nil, fmt.Errorf("%w, because %s, or a table that it depends on, was altered or truncated", errStartAgain, table)
 		}
-		s.locked = append(s.locked, l.Relation)
+		accepted = append(accepted, l.Relation)
 	}
+	return accepted, err
+}
+
+func (s *Snapshot) checkLocks(ctx context.Context, also []uint32) (err error) {
+	s.locked, err = checkLocks(ctx, s.conn, s.Table.ID(), s.locked, also)
 	return err
 }

@@ -88,7 +88,7 @@ const accessFacts = `
 // about to be started, it also fails for whatever would stop that.
 func (l *Log) Inspect(ctx context.Context, r *Relation, starting bool) (state LogState, err error) {
 	if !r.HasTable() {
-		return state, fault.New(fault.Usage, r.Table.ID()+" is a view or a foreign table, which has no log of its own", "set `base_table` to the table behind it, or use a cursor")
+		return state, errNoLog(r)
 	}
 	err = l.source.use(ctx, func(conn *pgx.Conn) (err error) {
 		state, err = l.inspect(ctx, conn, r, starting)
@@ -105,25 +105,12 @@ func (l *Log) inspect(ctx context.Context, conn *pgx.Conn, r *Relation, starting
 	if state.Harm, err = l.harm(ctx, conn, p); err != nil {
 		return state, err
 	}
-	rows, _ := conn.Query(ctx, accessFacts, r.base())
-	access, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[logAccess])
-	if err != nil {
-		return state, err
-	}
-	if !access.Logical {
-		return state, fault.New(fault.Setup, "`changes: log` needs a primary with wal_level = logical", "set that and restart PostgreSQL, or use a cursor")
-	}
-	family, err := members(ctx, conn, access.Base)
+	access, family, unready, err := examineTable(ctx, conn, r)
 	if err != nil {
 		return state, err
 	}
 	major := majorVersion(conn)
 	state.Publication, state.Gap, state.Advice = p.Publication, p.gap(family, r.KeyNames()), l.advice(r, p, family)
-	unready := &Unready{}
-	unready.role(access)
-	for _, m := range family {
-		unready.member(r, m, major)
-	}
 	switch {
 	case state.Gap == "":
 		state.pending = l.alterStatements(r, p, family, major)
@@ -133,13 +120,39 @@ func (l *Log) inspect(ctx context.Context, conn *pgx.Conn, r *Relation, starting
 	}
 	foreign := slices.ContainsFunc(family, func(m member) bool { return m.listed() && !m.Owned })
 	if state.pending != nil && (p.OID != 0 && !p.Owned || state.Gap != "" && !access.Create || r.publishes(state) && foreign) {
-		unready.add(fmt.Sprintf("the role %s may not publish %s: that needs the table's owner, with CREATE on the database %s", access.Role, family[0].Name, access.Database), state.pending...)
+		unready.add(mayNotPublish(access, family[0]), state.pending...)
 	}
 	if err := unready.orNil(); err != nil {
 		return state, err
 	}
 	state.Slot, err = l.slot(ctx, conn)
 	return state, err
+}
+
+func errNoLog(r *Relation) error {
+	return fault.New(fault.Usage, r.Table.ID()+" is a view or a foreign table, which has no log of its own", "set `base_table` to the table behind it, or use a cursor")
+}
+
+func mayNotPublish(access logAccess, m member) string {
+	return fmt.Sprintf("the role %s may not publish %s: that needs the table's owner, with CREATE on the database %s", access.Role, m.Name, access.Database)
+}
+
+// examineTable finds what keeps a table from the log, whatever the publication.
+func examineTable(ctx context.Context, conn *pgx.Conn, r *Relation) (access logAccess, family []member, unready *Unready, err error) {
+	rows, _ := conn.Query(ctx, accessFacts, r.base())
+	if access, err = pgx.CollectOneRow(rows, pgx.RowToStructByPos[logAccess]); err != nil {
+		return access, nil, nil, err
+	}
+	if !access.Logical {
+		return access, nil, nil, fault.New(fault.Setup, "`changes: log` needs a primary with wal_level = logical", "set that and restart PostgreSQL, or use a cursor")
+	}
+	family, err = members(ctx, conn, access.Base)
+	unready = &Unready{}
+	unready.role(access)
+	for _, m := range family {
+		unready.member(r, m, majorVersion(conn))
+	}
+	return access, family, unready, err
 }
 
 // publishes reports whether the pending statements name the table, which only its owner may.

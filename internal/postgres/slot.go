@@ -119,26 +119,35 @@ func (l *Log) Start(ctx context.Context, r *Relation) (lsn uint64, err error) {
 	if _, err := l.Mend(ctx, state); err != nil {
 		return 0, err
 	}
+	return l.createSlot(ctx, !state.Exists, false, state.Gap != "")
+}
+
+// createSlot replaces any old slot. A failover slot survives the promotion of a standby that keeps slots in step.
+func (l *Log) createSlot(ctx context.Context, first, failover, madePublication bool) (lsn uint64, err error) {
 	err = l.source.use(ctx, func(conn *pgx.Conn) error {
 		if err := l.dropSlot(ctx, conn); err != nil {
 			return err
 		}
 		observe.Waiting(ctx, "the replication slot is made once open transactions have ended")
 		defer observe.Waiting(ctx, "")
-		err := conn.QueryRow(ctx, "SELECT (lsn - '0/0')::bigint FROM pg_create_logical_replication_slot($1, 'pgoutput')", l.Name).Scan(&lsn)
+		options := ""
+		if failover && majorVersion(conn) >= 17 {
+			options = ", failover => true"
+		}
+		err := conn.QueryRow(ctx, "SELECT (lsn - '0/0')::bigint FROM pg_create_logical_replication_slot($1, 'pgoutput'"+options+")", l.Name).Scan(&lsn)
 		if hasCode(err, lockNotAvailable) {
 			return fault.New(fault.Transient, "no replication slot was made, because a transaction on the source stayed open", "let it end, or raise source.lock_timeout")
 		}
 		return err
 	})
-	if err == nil && !state.Exists {
+	if err == nil && first {
 		// Another worker may have counted at the same time.
 		err = l.source.CheckRoom(ctx, 0)
 	}
 	if err != nil {
 		undo, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 		defer cancel()
-		_ = l.drop(undo, state.Gap != "") // The receipts name what is left, so the next job or `remove` finds it.
+		_ = l.drop(undo, madePublication) // The receipts name what is left, so the next job or `remove` finds it.
 	}
 	return lsn, err
 }

@@ -37,20 +37,15 @@ type Snapshot struct {
 // Read runs work in a snapshot of a table. If the snapshot has to give way, work runs again in a new one.
 func (s *Source) Read(ctx context.Context, table config.Table, work func(*Snapshot) error) error {
 	var earlier Identity
-	return s.transact(ctx, oneSnapshot, func(tx *transaction) (err error) {
+	return s.transact(ctx, oneSnapshot, func(tx *transaction) error {
 		snapshot := &Snapshot{Relation: &Relation{Table: table}, conn: tx.Conn, interrupted: tx.interrupted}
 		if table.MaxRowsPerSecond > 0 {
 			snapshot.limiter = s.limiters.of(table)
 		}
-		if snapshot.Source, err = tx.identify(ctx); err != nil {
+		if c := s.cut; c != nil {
+			snapshot.Source, snapshot.Reached, snapshot.locked = c.Source, c.reached, c.locked
+		} else if err := snapshot.identify(ctx, tx, &earlier); err != nil {
 			return err
-		}
-		snapshot.Reached = snapshot.Source.LSN
-		// A standby replays on, so only what it said before a snapshot holds for that snapshot.
-		if now := snapshot.Source; now.Standby {
-			if snapshot.Source, earlier = earlier, now; !snapshot.Source.SameServer(now) {
-				return errStartAgain
-			}
 		}
 		snapshot.At = snapshot.Source.Clock
 		if err := snapshot.locate(ctx, tx.Conn); err != nil {
@@ -67,6 +62,21 @@ func (s *Source) Read(ctx context.Context, table config.Table, work func(*Snapsh
 		}
 		return snapshot.Confirm(ctx)
 	})
+}
+
+// identify takes what the server said before this try at a snapshot, and leaves what it says now for the next.
+func (s *Snapshot) identify(ctx context.Context, tx *transaction, earlier *Identity) (err error) {
+	if s.Source, err = tx.identify(ctx); err != nil {
+		return err
+	}
+	s.Reached = s.Source.LSN
+	// A standby replays on, so only what it said before a snapshot holds for that snapshot.
+	if now := s.Source; now.Standby {
+		if s.Source, *earlier = *earlier, now; !s.Source.SameServer(now) {
+			return errStartAgain
+		}
+	}
+	return nil
 }
 
 // Describe returns a table's relation.

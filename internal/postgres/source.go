@@ -33,6 +33,13 @@ const (
 
 // Source is a PostgreSQL database.
 type Source struct {
+	*connections
+	// cut is set in the view of the source that Cut.Reader returns.
+	cut *Cut
+}
+
+// connections is what all views of a source share.
+type connections struct {
 	pool     *pgxpool.Pool
 	settings config.Source
 	maskKey  []byte
@@ -72,10 +79,10 @@ func Open(settings config.Source, maskKey []byte) (*Source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("set up the source's connections: %w", err)
 	}
-	s := &Source{
+	s := &Source{connections: &connections{
 		pool: pool, settings: settings, maskKey: maskKey,
 		work: semaphore.NewWeighted(int64(work)), longWork: semaphore.NewWeighted(int64(max(work-1, 1))),
-	}
+	}}
 	s.watcher = newLockWatcher(s)
 	return s, nil
 }

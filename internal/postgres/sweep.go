@@ -48,7 +48,7 @@ func SweepGap(from, to job.Baseline, taken time.Time) string {
 	// A server that was restored from its disk gives out the same transaction ids again, and looks like any restart.
 	case from.Started.IsZero() && to.Started.After(taken), !from.Started.IsZero() && !from.Started.Equal(to.Started):
 		return "the server has restarted, and may have been restored"
-	case to.Xmin < from.Xmin || to.Xmin-from.Xmin >= sweepReach:
+	case !WithinSweep(from.Xmin, to.Xmin):
 		return "too many transactions have passed"
 	}
 	return ""

@@ -61,6 +61,9 @@ func (s *Source) use(ctx context.Context, work func(*pgx.Conn) error) error {
 // transact runs work in a transaction that gives way to any session that waits for its locks. It then
 // runs work again.
 func (s *Source) transact(ctx context.Context, begin string, work func(*transaction) error) error {
+	if s.cut != nil {
+		return s.cut.within(ctx, work)
+	}
 	if ctx.Value(longKey{}) != nil {
 		if err := s.longWork.Acquire(ctx, 1); err != nil {
 			return err

@@ -30,7 +30,7 @@ func start(ctx context.Context, t *load.Table, level job.Level) (job.Plan, error
 	if err := t.TakeEpoch(ctx); err != nil {
 		return job.Plan{}, err
 	}
-	c, bounds, err := splitComparison(ctx, t, level)
+	c, bounds, err := Split(ctx, t, level)
 	if err != nil {
 		return job.Plan{}, err
 	}
@@ -49,8 +49,8 @@ func start(ctx context.Context, t *load.Table, level job.Level) (job.Plan, error
 	return job.Plan{Action: job.Compare, Comparison: &c}, err
 }
 
-// splitComparison divides the table into ranges and decides how deep to look. It changes nothing.
-func splitComparison(ctx context.Context, t *load.Table, level job.Level) (c job.Comparison, bounds []schema.Key, err error) {
+// Split divides the table into ranges and decides how deep to look. It changes nothing.
+func Split(ctx context.Context, t *load.Table, level job.Level) (c job.Comparison, bounds []schema.Key, err error) {
 	band := plan.RowFilter(*t.Job)
 	if band != "" {
 		if err := t.Replica.CheckBand(ctx, band); err != nil {

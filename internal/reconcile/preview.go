@@ -69,7 +69,7 @@ func DryRun(ctx context.Context, p *load.Pipeline, settings job.Settings, reques
 func preview(ctx context.Context, t *load.Table, level job.Level) (Preview, error) {
 	a := t.Attempt
 	a.Lease = t.Lease()
-	c, bounds, err := splitComparison(ctx, t, level)
+	c, bounds, err := Split(ctx, t, level)
 	preview := Preview{Level: c.Level, Warnings: slices.Compact(a.Warnings)}
 	for i := 0; i < c.Ranges && err == nil; i++ {
 		var found load.Differences

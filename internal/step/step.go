@@ -37,6 +37,11 @@ var (
 	FindHold = Control{"tidemark.FindHold", "control", "Look for a reason to hold the table"}
 	Discard  = Control{"tidemark.Discard", "control", "Drop what the cancelled job left"}
 
+	Cut          = Control{"tidemark.Cut", "cut", "Read the group in one snapshot, and commit it in one transaction"}
+	ControlGroup = Control{"tidemark.ControlGroup", "control", "Carry out the request for the group"}
+	PlanListing  = Planner{"tidemark.PlanListing", "plan", "Check the table, and plan the comparison"}
+	ListRange    = Batch{"tidemark.ListRange", "compare", "Compare"}
+
 	CheckGate = Activity[job.Job, bool]{"tidemark.CheckGate", "gate", "Check wait_for"}
 	RecordEnd = Activity[job.End, struct{}]{"tidemark.RecordEnd", "end", "Record how the job ended"}
 )

@@ -9,7 +9,12 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/words"
 )
 
-func (l *load) remove(ctx context.Context) error { return l.removeKeys(ctx, l.batch.Delete) }
+func (l *load) remove(ctx context.Context) error {
+	if err := l.removeKeys(ctx, l.batch.Delete); err != nil || l.batch.MoreDeletes == nil {
+		return err
+	}
+	return l.batch.MoreDeletes(func(keys []schema.Key) error { return l.removeKeys(ctx, keys) })
+}
 
 // removeKeys deletes rows as the table's settings say, and keeps their keys in the audit table.
 func (l *load) removeKeys(ctx context.Context, keys []schema.Key) error {

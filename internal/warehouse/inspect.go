@@ -42,6 +42,9 @@ func (s Survey) Seq() int64 {
 	return s.Head.Seq
 }
 
+// Epoch is the one at which the fence stands.
+func (s Survey) Epoch() int64 { return s.epoch }
+
 // bronze is the bronze schema that the latest receipt names, if there is one and it does.
 func (s Survey) bronze() string {
 	if s.Head == nil {

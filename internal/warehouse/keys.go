@@ -88,7 +88,9 @@ func canonical(into [][]byte, columns []schema.Column, row [][]byte) [][]byte {
 type ListChange struct {
 	List string
 	// Clear empties the list first.
-	Clear     bool
+	Clear bool
+	// ClearAll only empties every list whose name starts with List.
+	ClearAll  bool
 	Add, Drop []schema.Key
 }
 
@@ -109,6 +111,10 @@ func (r *Replica) ChangeList(ctx context.Context, change ListChange) error {
 func (r *Replica) changeList(ctx context.Context, session Session, change ListChange) error {
 	table := r.name(keysTable.name)
 	remove := fmt.Sprintf("DELETE FROM %s WHERE %s", table, r.inList())
+	if change.ClearAll {
+		_, err := session.Exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE %s = ? AND %s BETWEEN ? AND ?", table, r.col("replica"), r.col("list_id")), r.id, change.List, change.List+"~")
+		return err
+	}
 	if change.Clear {
 		if _, err := session.Exec(ctx, remove, r.id, change.List); err != nil {
 			return err

@@ -47,7 +47,9 @@ type Batch struct {
 
 	// Delete are keys that are known to be absent from the source.
 	Delete []schema.Key
-	Soft   bool
+	// MoreDeletes, if set, calls each with further such keys, which are too many for memory.
+	MoreDeletes func(each func([]schema.Key) error) error
+	Soft        bool
 	// RemoveFlagged deletes the rows that soft deletes have left in the replica.
 	RemoveFlagged bool
 	// Guard vets a Replace before it deletes some of the replica's live rows. Its error ends the load.
@@ -170,29 +172,40 @@ func (l *load) attempt(ctx context.Context, session Session) error {
 		l.receipt = *committed
 		return nil
 	}
-	l.session, l.started, l.grown = session, time.Now(), 0
-	if l.now, err = l.nextLoadedAt(ctx, session, head.Ledger, l.started); err != nil {
+	if err := l.begin(ctx, session, head); err != nil {
 		return err
-	}
-	l.receipt = ledger.Receipt{
-		Format: ledger.Format, Seq: head.Seq + 1, Batch: l.batch.ID, Origin: l.batch.Origin, Mark: l.batch.Mark,
-		Counts: l.batch.Rows.Read, Read: l.batch.Rows.ReadTime, Stage: l.stageTime, Ledger: head.Ledger,
 	}
 	err = transact(ctx, session, func() error {
 		if err := l.passFence(ctx, session, l.batch.Lease.Epoch, head.Seq); err != nil {
 			return err
 		}
-		for _, step := range []func(context.Context) error{l.removeFlagged, l.write, l.remove, l.changeLists, l.record, l.writeReceipt} {
-			if err := step(ctx); err != nil {
-				return err
-			}
-		}
-		return nil
+		return l.apply(ctx)
 	})
 	if err != nil || !l.dialect.Traits().Remote {
 		return err
 	}
 	return l.confirm(ctx)
+}
+
+// begin starts the receipt that will follow another. It comes before the transaction.
+func (l *load) begin(ctx context.Context, session Session, head ledger.Receipt) (err error) {
+	l.session, l.started, l.grown = session, time.Now(), 0
+	l.receipt = ledger.Receipt{
+		Format: ledger.Format, Seq: head.Seq + 1, Batch: l.batch.ID, Origin: l.batch.Origin, Mark: l.batch.Mark,
+		Counts: l.batch.Rows.Read, Read: l.batch.Rows.ReadTime, Stage: l.stageTime, Ledger: head.Ledger,
+	}
+	l.now, err = l.nextLoadedAt(ctx, session, head.Ledger, l.started)
+	return err
+}
+
+// apply writes the batch and its receipt, in a transaction that has passed the fence.
+func (l *load) apply(ctx context.Context) error {
+	for _, step := range []func(context.Context) error{l.removeFlagged, l.write, l.remove, l.changeLists, l.record, l.writeReceipt} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // confirm reads the receipt back, because Snowflake aborts an idle transaction that blocks another,

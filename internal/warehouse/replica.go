@@ -30,6 +30,9 @@ func (s *Store) Replica(name string, layout schema.Layout) *Replica {
 	}
 }
 
+// ID names the replica in the shared tables.
+func (r *Replica) ID() string { return r.id }
+
 // Name is the replica's name in the target.
 func (r *Replica) Name() Name { return r.table }
 

@@ -57,11 +57,15 @@ var (
 	signoffsTable = own("_tm_signoffs",
 		field{"period", textType}, field{"revision", intType}, field{"evidence_hash", textType},
 		field{"signed_at", instantType}, field{"signed_by", textType}, field{"document", textType})
+
+	// membersTable is not among ownTables, because a target that has no group may lack it.
+	membersTable = own("_tm_members",
+		field{"group_name", textType}, field{"seq", intType}, field{"cut_at", instantType}, field{"committed_at", instantType},
+		field{"loaded_through", instantType}, field{"deletes_verified_through", instantType},
+		field{"writes_verified_through", instantType}, field{"document", textType})
 )
 
 var ownTables = []ownTable{keysTable, auditTable, closesTable, signoffsTable, receiptsTable}
-
-const statusViewName = "_tm_status"
 
 // shared names everything that prepare creates.
 func (s *Store) shared() []Name {
@@ -92,12 +96,14 @@ func (s *Store) prepare(ctx context.Context) error {
 	if err == nil || fault.ClassOf(err) == fault.Transient {
 		return err
 	}
-	for _, table := range ownTables {
+	for _, table := range append([]ownTable{membersTable}, ownTables...) {
 		if err := s.create(ctx, s.name(table.name), table.fields); err != nil {
 			return err
 		}
 	}
-	return s.Use(ctx, func(session Session) error { return execAll(ctx, session, s.statusView()) })
+	return s.Use(ctx, func(session Session) error {
+		return execAll(ctx, session, fmt.Sprintf("CREATE VIEW IF NOT EXISTS %s AS %s", s.name(statusViewName), s.statusQuery()))
+	})
 }
 
 // create makes a table if it is missing. It makes the schema only if it must, because a role may be
@@ -130,21 +136,6 @@ func (s *Store) names(fields []field) []string {
 		names[i] = s.dialect.Fold(f.name)
 	}
 	return names
-}
-
-// statusView shows each replica's latest receipt. It is never replaced, which would drop its grants.
-func (s *Store) statusView() string {
-	var columns []string
-	for _, name := range []string{
-		"replica", "source_table", "complete", "loaded_through", "deletes_verified_through",
-		"writes_verified_through", "values_verified_through", "last_drift_rows", "unverified",
-		"since", "row_count", "committed_at",
-	} {
-		columns = append(columns, "r."+s.col(name))
-	}
-	receipts, replica, seq := s.name(receiptsTable.name), s.col("replica"), s.col("seq")
-	return fmt.Sprintf("CREATE VIEW IF NOT EXISTS %s AS SELECT %s FROM %s AS r JOIN (SELECT %s, MAX(%s) AS %s FROM %s GROUP BY %s) AS l ON r.%s = l.%s AND r.%s = l.%s",
-		s.name(statusViewName), strings.Join(columns, ", "), receipts, replica, seq, seq, receipts, replica, replica, replica, seq, seq)
 }
 
 // insert adds one row to a shared table. The values follow the format and the replica; "" is NULL.

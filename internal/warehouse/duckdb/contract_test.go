@@ -38,7 +38,7 @@ func column(t *testing.T, store *warehouse.Store, statement string) (cells []str
 func requireNoScratch(t *testing.T, store *warehouse.Store) {
 	t.Helper()
 	tables := column(t, store, "SELECT table_name FROM duckdb_tables()")
-	require.ElementsMatch(t, []string{"_tm_audit", "_tm_closes", "_tm_keys", "_tm_receipts", "_tm_signoffs"}, tables)
+	require.ElementsMatch(t, []string{"_tm_audit", "_tm_closes", "_tm_keys", "_tm_members", "_tm_receipts", "_tm_signoffs"}, tables)
 	for _, table := range tables {
 		require.Empty(t, column(t, store, "SELECT replica FROM landing."+table), table)
 	}

@@ -80,3 +80,7 @@ func (d dialect) Widen(table warehouse.Name, column string, _, to schema.Type) [
 func (dialect) Clone(to, from warehouse.Name) string {
 	return fmt.Sprintf("CREATE OR REPLACE TABLE %s AS SELECT * FROM %s", to, from)
 }
+
+func (dialect) ReplaceView(view warehouse.Name, query string) string {
+	return fmt.Sprintf("CREATE OR REPLACE VIEW %s AS %s", view, query)
+}

@@ -124,3 +124,7 @@ func (dialect) Clone(to, from warehouse.Name) string {
 func literal(text string) string {
 	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `''`).Replace(text) + "'"
 }
+
+func (dialect) ReplaceView(view warehouse.Name, query string) string {
+	return fmt.Sprintf("CREATE OR REPLACE VIEW %s COPY GRANTS AS %s", view, query)
+}

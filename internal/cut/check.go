@@ -1,0 +1,49 @@
+package cut
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/tidemark-dev/tidemark/internal/load"
+	"github.com/tidemark-dev/tidemark/internal/plan"
+	"github.com/tidemark-dev/tidemark/internal/words"
+	"github.com/tidemark-dev/tidemark/job"
+)
+
+// Checkup is what `check` finds out about a group as a whole.
+type Checkup struct {
+	// Hold holds every member, and LogHold those with `changes: log`.
+	Hold, LogHold *job.Hold
+	Warnings      []string
+}
+
+// Check examines a group, and changes nothing. A nil position is taken to agree with the receipts.
+func Check(ctx context.Context, p *load.Pipeline, settings job.Settings, position *job.Position) (c Checkup, _ error) {
+	g, err := survey(ctx, p, job.Job{Settings: settings}, error.Error)
+	if err != nil {
+		return c, err
+	}
+	was := g.store.Head.Ledger()
+	g.job.Position = *cmp.Or(position, &job.Position{Lineage: was.Lineage, Owner: was.Owner, Seq: g.store.Head.Seq()})
+	if c.Hold, err = g.hold(); err != nil {
+		return c, err
+	}
+	needed, room, err := p.Source.CountLocks(ctx, tablesOf(g.members))
+	if err != nil {
+		return c, err
+	}
+	if needed > room/2 {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("a cut of %s may hold %s locks at once, of about %s that the source has for all sessions; "+
+			"raise max_locks_per_transaction, or split the group", g.id(), words.Number(needed), words.Number(room)))
+	}
+	if c.Hold != nil || len(g.onLog()) == 0 || g.source.Standby {
+		return c, nil
+	}
+	if g.record.LSN == 0 {
+		return c, load.RefuseSlot(ctx, p.Source, g.groupLog().Log, g.record.Slot != "")
+	}
+	f, err := g.logFacts(ctx, g.groupLog())
+	c.LogHold = plan.GroupSlotHold(f)
+	return c, err
+}

@@ -1,0 +1,252 @@
+package cut
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/tidemark-dev/tidemark/internal/inspect"
+	"github.com/tidemark-dev/tidemark/internal/ledger"
+	"github.com/tidemark-dev/tidemark/internal/load"
+	"github.com/tidemark-dev/tidemark/internal/observe"
+	"github.com/tidemark-dev/tidemark/internal/plan"
+	"github.com/tidemark-dev/tidemark/internal/schema"
+	"github.com/tidemark-dev/tidemark/internal/warehouse"
+	"github.com/tidemark-dev/tidemark/job"
+)
+
+// finish commits what was read, and then lets the source discard the log.
+func (a *attempt) finish(ctx context.Context) (job.Report, error) {
+	if err := a.commitCut(ctx); err != nil {
+		return job.Report{}, err
+	}
+	var retained int64
+	if a.stretch != nil {
+		// The cut has committed, so it does not fail here. The next one catches the slot up.
+		if err := a.log.Advance(ctx, a.record.LSN); err != nil {
+			slog.Warn("the slot was not advanced", "group", a.settings.Name, "error", a.redact(err))
+		}
+		if slot, err := a.log.Slot(ctx); err == nil {
+			retained = slot.Retained
+		}
+		if a.stretch.Partial {
+			return job.Report{Again: true}, nil
+		}
+	}
+	if err := a.storeEvidence(ctx); err != nil {
+		return job.Report{}, err
+	}
+	a.recordTroubles(ctx)
+	report := a.report(a.blockedHold())
+	if report.RetainedWAL = retained; a.loads() {
+		report.Mark, report.Window = a.mark(), a.volume()
+	}
+	report.Warnings = load.BehindWarnings(a.source)
+	return report, nil
+}
+
+// loads reports whether the cut loads its members. If not, it only keeps their keys, so that the slot can move on.
+func (a *attempt) loads() bool {
+	return !a.snapshot.Clock.IsZero() && len(a.blockers()) == 0 && (a.stretch == nil || !a.stretch.Partial)
+}
+
+// mark is the group's own watermark.
+func (a *attempt) mark() job.Mark {
+	if a.watermark.At.IsZero() {
+		return a.snapshot.Mark()
+	}
+	return a.watermark
+}
+
+// commitCut tries again without a member that the target refuses.
+func (a *attempt) commitCut(ctx context.Context) error {
+	a.dropOldSlots(ctx)
+	before := make([]ledger.Member, len(a.members))
+	for i, m := range a.members {
+		before[i] = m.row
+	}
+	for {
+		loaded := a.matching(func(m *member) bool { return a.loads() && m.load != nil })
+		receipts, err := a.commit(ctx, a.assemble(loaded))
+		if err == nil {
+			a.noteCommit(ctx, loaded, receipts)
+			return nil
+		}
+		refused, ok := errors.AsType[*warehouse.MemberError](err)
+		if !ok {
+			return err
+		}
+		if err := a.trouble(ctx, loaded[refused.Load], err); err != nil {
+			return err
+		}
+		if a.again.Load() {
+			return errAgain
+		}
+		for i, m := range a.members {
+			m.row = before[i]
+		}
+	}
+}
+
+// assemble puts the transaction together, and brings the members' rows to where it leads.
+func (a *attempt) assemble(loaded []*member) (c warehouse.Cut) {
+	a.record.Watermark = a.watermark
+	if a.stretch != nil {
+		a.record.LSN = max(a.record.LSN, a.stretch.Next)
+		for _, m := range a.onLog() {
+			if change, due := a.accountForLog(m); due {
+				c.Lists = append(c.Lists, warehouse.MemberList{Replica: m.replica, ListChange: change})
+			}
+		}
+	}
+	for _, m := range loaded {
+		c.Loads = append(c.Loads, m.load.MemberLoad)
+	}
+	// Two cuts never have one instant, even if a standby's clock has not moved.
+	at := a.snapshot.Clock
+	for _, m := range a.members {
+		if !at.After(m.row.Cut.At) {
+			at = m.row.Cut.At.Add(time.Microsecond)
+		}
+	}
+	if a.loads() {
+		c.Own.Mark = a.mark()
+		for _, m := range a.matching(func(m *member) bool { return !m.out && m.load == nil }) {
+			table, mark := m.chosen(), a.snapshot.Mark()
+			if plan.UsesCursor(table) {
+				mark = m.mark
+			}
+			m.row.Cut = m.row.Cut.Unchanged(at, mark, a.snapshot.Xid, !plan.UsesCursor(table) && !table.FromLog)
+			m.row.Cut.CommittedAt = time.Now().UTC()
+		}
+	}
+	c.Members = func(receipts []ledger.Receipt) []warehouse.MemberRow {
+		for i, m := range loaded {
+			m.takeReceipt(receipts[i], at)
+		}
+		return a.rows(nil)
+	}
+	return c
+}
+
+func (m *member) takeReceipt(r ledger.Receipt, at time.Time) {
+	m.row.Cut, m.row.Log.OldSlot = ledger.CutOf(r, at), cmp.Or(m.load.oldSlot, m.row.Log.OldSlot)
+	if !r.Ledger.HasPendingWork() {
+		m.row.Cut.Fingerprint, m.row.Cut.Probe = m.fingerprint, m.load.probe
+	}
+}
+
+// leastPending is how many pending keys any member may have. Past the size of its table, comparing is cheaper.
+const leastPending = 10_000
+
+// accountForLog settles a member's share of the stretch that the slot is about to pass. A member that sits out keeps
+// its keys in the target, so that it holds back no WAL.
+func (a *attempt) accountForLog(m *member) (change warehouse.ListChange, due bool) {
+	log := &m.row.Log
+	log.LSN, change.List, change.Clear = a.record.LSN, ledger.PendingKeys, m.stalePending
+	most := int64(mostKeys)
+	if standing := m.row.Cut.Standing; standing.Complete {
+		most = min(most, max(standing.Rows, leastPending))
+	}
+	switch inCut := a.loads() && !m.out; {
+	case inCut, log.Incomplete, m.changes.Unlisted, log.Pending+int64(len(m.changes.Keys)) > most:
+		change.Clear = change.Clear || log.Pending > 0
+		log.Incomplete, log.Pending = !inCut, 0
+	default:
+		for _, texts := range m.changes.Keys {
+			parts := make([][]byte, len(texts))
+			for i, text := range texts {
+				parts[i] = append([]byte{}, text...)
+			}
+			change.Add = append(change.Add, schema.NewKey(parts))
+		}
+		log.Pending += int64(len(change.Add))
+	}
+	return change, change.Clear || change.Add != nil
+}
+
+func (a *attempt) noteCommit(ctx context.Context, loaded []*member, receipts []ledger.Receipt) {
+	for i, m := range loaded {
+		r := receipts[i]
+		m.seq, m.report.Counts, m.load.Head = r.Seq, r.Counts, r
+		observe.Table{Pipeline: a.job.Settings.Pipeline, Name: m.table.ID()}.Batch(ctx, r.Kind, r.Counts, r.Read, r.Stage, r.Load)
+	}
+	for _, m := range a.members {
+		m.known = m.known || !m.foreign
+		if a.loads() && !m.out && m.report.Needs == nil {
+			m.report.Ending = job.Succeeded
+		}
+	}
+	a.dropOldSlots(ctx)
+}
+
+// dropOldSlots drops the slots that members had to themselves. Each stays on its row until that has been seen to work.
+func (g *group) dropOldSlots(ctx context.Context) {
+	for _, m := range g.members {
+		if name := m.row.Log.OldSlot; name != "" {
+			old := g.pipeline.Source.Log(name)
+			if err := old.Drop(ctx); err != nil {
+				m.warn(fmt.Sprintf("its own slot or publication is no longer used, but was not dropped: %s", g.redact(err)))
+			} else {
+				m.row.Log.OldSlot = ""
+			}
+		}
+	}
+}
+
+func (a *attempt) volume() *job.Volume {
+	var volume job.Volume
+	for _, m := range a.members {
+		if m.load != nil {
+			volume.Rows += m.load.window.Rows
+		}
+	}
+	if from := a.job.Position.Mark; !from.Clock.IsZero() {
+		volume.Span = a.mark().Clock.Sub(from.Clock)
+		return &volume
+	}
+	return nil
+}
+
+// storeEvidence adds up the target's side of a close, and commits all members' evidence at once. They keep their cut.
+func (a *attempt) storeEvidence(ctx context.Context) error {
+	closed := a.matching(func(m *member) bool { return a.loads() && m.load != nil && m.load.close != nil })
+	if len(closed) == 0 {
+		return nil
+	}
+	err := forEach(ctx, closed, func(ctx context.Context, m *member) (err error) {
+		m.load.Batch, err = m.load.close.Seal(ctx, m.report.Counts, a.held)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	c := warehouse.Cut{Members: func(receipts []ledger.Receipt) []warehouse.MemberRow {
+		for i, m := range closed {
+			m.takeReceipt(receipts[i], m.row.Cut.At)
+			m.seq, m.report.Closed = receipts[i].Seq, receipts[i].Closed
+		}
+		return a.rows(nil)
+	}}
+	for _, m := range closed {
+		c.Loads = append(c.Loads, m.load.MemberLoad)
+	}
+	_, err = a.commit(ctx, c)
+	return err
+}
+
+// recordTroubles notes in the target, for `runs`, each member that has just been held or has just failed.
+func (a *attempt) recordTroubles(ctx context.Context) {
+	for _, m := range a.members {
+		r, cause := m.report, m.report.Error
+		if r.Hold != nil {
+			cause = r.Hold.Cause
+		}
+		if cause != "" && !m.orders.Troubled && m.seq > 0 && !m.foreign && !m.leftOut {
+			_ = inspect.RecordEnding(ctx, a.pipeline.Store, a.jobFor(m, a.request(m)), r.Ending, cause) // The report has it too.
+		}
+	}
+}

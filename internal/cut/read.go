@@ -1,0 +1,255 @@
+package cut
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/tidemark-dev/tidemark/internal/closing"
+	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/ledger"
+	"github.com/tidemark-dev/tidemark/internal/load"
+	"github.com/tidemark-dev/tidemark/internal/plan"
+	"github.com/tidemark-dev/tidemark/internal/postgres"
+	"github.com/tidemark-dev/tidemark/internal/reconcile"
+	"github.com/tidemark-dev/tidemark/internal/schema"
+	"github.com/tidemark-dev/tidemark/internal/warehouse"
+	"github.com/tidemark-dev/tidemark/internal/words"
+	"github.com/tidemark-dev/tidemark/job"
+)
+
+// memberLoad is what a cut has read of one member.
+type memberLoad struct {
+	warehouse.MemberLoad
+	probe ledger.Probe
+	// window is the volume of its window, if it has one.
+	window job.Volume
+	// oldSlot is the member's own slot, if this load has the last of it.
+	oldSlot string
+	close   *closing.Member
+	facts   *load.Table
+}
+
+// reader fills one member's batch from the cut's snapshot. No key may be read twice, so each way of finding rows
+// leaves out what the ways before it have found.
+type reader struct {
+	*attempt
+	m        *member
+	t        *load.Table
+	batch    *load.Attempt
+	cut      *postgres.Cut
+	snapshot *postgres.Snapshot
+	result   *memberLoad
+
+	// pass is the member's way of finding changes.
+	pass job.Pass
+	rows *load.Rows
+	// window selects the rows that were read by a filter, if any were. byKey are those that were read by key, and
+	// goneByKey those that the same ways found deleted; both are sorted.
+	window           *postgres.Filter
+	byKey, goneByKey []schema.Key
+	gone             *keyFile
+	// level is the least comparison that the load needs. expected says that what it finds is no drift.
+	level    job.Level
+	expected bool
+	drift    int64
+	// compared counts the rows that were read only to compare them.
+	compared int64
+}
+
+// readMember reads one member that may have changed.
+func (a *attempt) readMember(ctx context.Context, c *postgres.Cut, within *load.Pipeline, m *member) error {
+	t, err := a.gather(ctx, within, m)
+	if err != nil {
+		return err
+	}
+	if t.Survey.Seq() != m.seq {
+		return fault.New(fault.Fenced, "another job has committed to "+m.table.ID()+" during the cut, which committed nothing",
+			"if that keeps happening, make sure that only one Temporal replicates this table")
+	}
+	step, err := plan.Next(t.Facts())
+	switch {
+	case err != nil:
+		return err
+	case step.Hold != nil:
+		m.facts = t
+		return &load.HeldError{Hold: *step.Hold}
+	case step.StartsOver(), step.Do == plan.ApplySchemaChanges, t.Facts().Unseen != "" && !plan.Refreshes(t.Config):
+		a.remember(a.memory.unsettled, m)
+		return errAgain
+	}
+	t.TakeWatermark()
+	m.warn(t.Attempt.Warnings...)
+	return reconcile.NarrowIfCrowded(t.Job, func() error {
+		r := &reader{attempt: a, m: m, t: t, cut: c, level: ledger.Deeper(m.level, t.Ledger.PendingReconcile)}
+		return r.run(ctx)
+	})
+}
+
+func (r *reader) run(ctx context.Context) (err error) {
+	t := r.t
+	if r.pass, err = plan.Changes(t.Facts()); err != nil {
+		return err
+	}
+	kind := r.pass.Kind
+	if t.Ledger.Pass != nil {
+		kind = t.Ledger.Pass.Kind
+	}
+	lease := t.Lease()
+	lease.Epoch, lease.Seq = t.Survey.Epoch()+1, t.Survey.Seq()
+	r.batch = t.Pipeline.NewAttempt(job.Step{Job: *t.Job, Lease: lease}, string(kind))
+	t.Attempt, t.Job = r.batch, &r.batch.Job
+	if r.batch.Dir, err = os.MkdirTemp(r.dir, ""); err != nil {
+		return err
+	}
+	r.result, r.gone = &memberLoad{facts: t}, &keyFile{path: filepath.Join(r.batch.Dir, "gone")}
+	err = r.batch.Read(ctx, func(ctx context.Context, snapshot *postgres.Snapshot) error {
+		r.snapshot = snapshot
+		return r.read(ctx)
+	})
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(r.batch.Dir))
+	}
+	r.result.MemberLoad = warehouse.MemberLoad{Replica: r.batch.Replica, Batch: r.batch.Batch, Head: *t.Survey.Head}
+	r.m.load = r.result
+	r.m.warn(r.batch.Warnings...)
+	return nil
+}
+
+func (r *reader) read(ctx context.Context) (err error) {
+	b := &r.batch.Batch
+	r.pass.Mark, b.Force = r.snapshot.Source.Mark(), r.pass.Force
+	if plan.UsesCursor(r.t.Config) {
+		r.pass.Mark = r.m.mark
+	}
+	if r.pass.Baseline, err = r.snapshot.Baseline(ctx); err != nil {
+		return err
+	}
+	if r.pass.Kind == job.Refresh && !r.snapshot.Filtered {
+		b.Mode = warehouse.Replace
+	}
+	r.rows = r.batch.NewRows(r.snapshot)
+	defer func() {
+		if err != nil {
+			r.rows.Abort()
+		}
+	}()
+	ends, err := r.readChanges(ctx)
+	if err != nil {
+		return err
+	}
+	compared, err := r.compare(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.rows.Close(); err != nil {
+		return err
+	}
+	b.Mark, b.Rows.Read.RowsRead = r.pass.Mark, max(b.Rows.Count, r.compared)
+	if err := r.listDeletes(ctx); err != nil {
+		return err
+	}
+	r.record(compared, ends)
+	if r.t.Job.Request.Kind == job.Close {
+		r.result.close, err = closing.MeasureMember(ctx, r.t, r.snapshot, compared[len(compared)-1])
+	}
+	return err
+}
+
+// record adds the transitions. Comparisons come first, since nothing is verified while one is pending.
+func (r *reader) record(compared []job.Comparison, ends []ledger.Transition) {
+	b, t := &r.batch.Batch, r.t
+	b.Rows.Read.Drift = r.drift
+	if r.keepsRows() {
+		r.batch.Audit("cancel", fmt.Sprintf("kept %s that the source no longer has", words.Rows(r.gone.count)), r.m.orders.Approval.Actor)
+	}
+	for _, c := range compared {
+		b.Recount = true
+		r.batch.Add(ledger.FinishComparison{Comparison: c, Filtered: r.snapshot.Filtered || r.keepsRows()})
+	}
+	r.batch.Add(ends...)
+	if r.keepsRows() {
+		r.batch.Add(ledger.Cancel{})
+	}
+	probe := &r.result.probe
+	probe.Cursors, probe.Zones = t.Relation.Cursors(), r.batch.Lease.Zones
+	// The argument from xmin fails wherever a row can change without a write to it, or the replica has others.
+	if !t.Relation.IsView && plan.JoinsOnlyByWrite(t.Config) && t.Ledger.Scope.Kept == nil && !r.keepsRows() {
+		probe.Xmin = r.pass.Baseline.Xmin
+	}
+}
+
+func (r *reader) keepsRows() bool { return r.m.orders.KeepRows && r.gone.count > 0 }
+
+// listDeletes puts the deletes into the batch, if deletes.max allows them.
+func (r *reader) listDeletes(ctx context.Context) error {
+	if r.gone.count == 0 || r.keepsRows() {
+		return nil
+	}
+	_, live, err := r.batch.Replica.Exposure(ctx, ledger.SyncDeletes)
+	if err != nil {
+		return err
+	}
+	j := r.batch.Job
+	// New rows commit with the deletes, so those do not empty the replica.
+	j.Settings.Table.Deletes.AllowEmpty = j.Settings.Table.Deletes.AllowEmpty || r.batch.Batch.Rows.Count > 0
+	if hold := plan.DeletesHold(j, r.gone.count, live); hold != nil {
+		return &load.HeldError{Hold: *hold}
+	}
+	r.batch.AuditApprovedDeletes()
+	r.batch.Batch.MoreDeletes = r.gone.each
+	return nil
+}
+
+// outsideWindow keeps the keys whose rows have not been read by the window.
+func (r *reader) outsideWindow(ctx context.Context, keys []schema.Key) ([]schema.Key, error) {
+	if r.window == nil {
+		return keys, nil
+	}
+	var inside []schema.Key
+	for _, filter := range load.ByKeys(keys, *r.window) {
+		some, err := r.snapshot.Keys(ctx, filter)
+		if err != nil {
+			return nil, err
+		}
+		inside = append(inside, some...)
+	}
+	return without(keys, load.Distinct(inside)), nil
+}
+
+// without drops the keys that a sorted list has.
+func without(keys, sorted []schema.Key) []schema.Key {
+	return slices.DeleteFunc(keys, func(key schema.Key) bool {
+		_, found := slices.BinarySearch(sorted, key)
+		return found
+	})
+}
+
+// readKeys reads the rows with some keys, and notes those that have gone.
+func (r *reader) readKeys(ctx context.Context, keys []schema.Key) error {
+	toLoad, gone, err := r.batch.SortKeys(ctx, r.snapshot, load.Distinct(keys))
+	if err != nil {
+		return err
+	}
+	_, err = r.take(ctx, toLoad, gone, true)
+	return err
+}
+
+// take loads and deletes rows by key, unless the batch does already, and counts those that it adds. Keys that cannot
+// come up again need not be remembered.
+func (r *reader) take(ctx context.Context, toLoad, gone []schema.Key, remember bool) (added [2]int64, err error) {
+	if toLoad, err = r.outsideWindow(ctx, without(load.Distinct(toLoad), r.byKey)); err != nil {
+		return added, err
+	}
+	if gone = without(load.Distinct(gone), r.goneByKey); r.batch.Batch.Mode == warehouse.Replace {
+		gone = nil // The target finds them.
+	}
+	if remember {
+		r.byKey, r.goneByKey = load.Distinct(append(r.byKey, toLoad...)), load.Distinct(append(r.goneByKey, gone...))
+	}
+	added = [2]int64{int64(len(toLoad)), int64(len(gone))}
+	return added, errors.Join(r.gone.add(gone), r.rows.Copy(ctx, load.ByKeys(toLoad, postgres.Filter{})...))
+}

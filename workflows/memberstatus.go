@@ -1,0 +1,108 @@
+package workflows
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/tidemark-dev/tidemark/internal/digest"
+	"github.com/tidemark-dev/tidemark/internal/packed"
+	"github.com/tidemark-dev/tidemark/job"
+)
+
+// groupSummary is what a group's own status and card say of its members.
+type groupSummary struct {
+	rows int64
+	// through is that of the member that is furthest behind, or nil if one has none.
+	through *time.Time
+	// tally counts the members by state, and trouble describes those that need attention.
+	tally   string
+	trouble []string
+}
+
+const cardLines = 20
+
+// status leaves out what the member has from its group, which job.Status.In adds.
+func (m *Member) status(busy bool) job.Status {
+	s := m.Status
+	s.Flag(job.AttentionHeld, s.Hold != nil)
+	s.Flag(job.AttentionFailing, len(s.Failing) > 0)
+	s.Flag(job.AttentionStale, m.Alerted == "stale")
+	s.Flag(job.AttentionMismatch, len(s.Mismatched) > 0)
+	s.Flag(job.AttentionPaused, m.Paused)
+	s.Flag(job.AttentionBackfillStopped, s.State == job.Backfilling && m.JobStopped && !busy)
+	if s.Hold != nil {
+		s.State = job.OnHold
+	} else if m.Paused {
+		s.State = job.Paused
+	}
+	return s
+}
+
+// publishMembers has a memo field of its own, so that it is written only when a member has changed.
+func (t *table) publishMembers(ctx workflow.Context) {
+	if !t.isGroup() || t.membersShown {
+		return
+	}
+	t.membersShown, t.summary, t.published = true, groupSummary{}, ""
+	statuses, busy := packed.List[job.Status]{}, t.busyMembers(writesRows)
+	var states []string
+	var notes []digest.Note
+	for i, m := range t.Members {
+		s := m.status(busy[m.id()])
+		statuses, states, t.summary.rows = append(statuses, s), append(states, string(s.State)), t.summary.rows+s.Rows
+		if through := t.summary.through; i == 0 || through != nil && (s.LoadedThrough == nil || s.LoadedThrough.Before(*through)) {
+			t.summary.through = s.LoadedThrough
+		}
+		switch {
+		case s.Hold != nil:
+			notes = append(notes, digest.Note{Table: s.Table, Text: s.Hold.Describe(s.Table)})
+		case m.Failure != nil:
+			notes = append(notes, digest.Note{Table: s.Table, Text: s.Headline() + "\n  " + m.Failure.Message})
+		case len(s.Attention) > 0:
+			notes = append(notes, digest.Note{Table: s.Table, Text: s.Headline()})
+		}
+	}
+	if len(states) > 0 {
+		//workflowcheck:ignore
+		t.summary.tally, t.summary.trouble = fmt.Sprintf("%s; needing attention: %d", digest.Tally(states), len(notes)), digest.Lines(notes, cardLines)
+	}
+	_ = workflow.UpsertMemo(ctx, map[string]any{MembersMemo: statuses}) // The SDK's signature; the value always encodes.
+}
+
+// addMembers makes a group's status claim no more than its members' do.
+func (t *table) addMembers(s *job.Status) {
+	s.Group, s.Rows, s.LoadedThrough = t.Settings.Group.Name, t.summary.rows, t.summary.through
+	s.Flag(job.AttentionMembers, len(t.summary.trouble) > 0)
+	for _, r := range t.memberJobs {
+		p := r.progress
+		p.Table = r.Job.Settings.Table.ID()
+		s.MemberJobs = append(s.MemberJobs, p)
+	}
+	s.Queued += len(t.MemberQueue)
+}
+
+// card is the part of a group's card that is about its members, in Markdown.
+func (g groupSummary) card(s job.Status, now time.Time) (text string) {
+	if g.tally != "" {
+		text = "**" + markdown(g.tally) + "**\n\n"
+	}
+	for _, line := range g.trouble {
+		indent := ""
+		if strings.HasPrefix(line, " ") {
+			indent = "  "
+		}
+		// A command after two spaces would be typeset word by word.
+		if before, command, found := strings.Cut(strings.TrimSpace(line), ":  "); found {
+			text += indent + "- " + markdown(before) + ": " + codeSpan(command) + "\n"
+		} else {
+			text += indent + "- " + markdown(strings.TrimSpace(line)) + "\n"
+		}
+	}
+	for _, p := range s.MemberJobs {
+		text += "- " + markdownName(p.Table) + ": " + markdown(p.DescribeAt(now)) + "\n"
+	}
+	return strings.TrimRight(text, "\n") + strings.Repeat("\n", min(2, len(text)))
+}
