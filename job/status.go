@@ -75,8 +75,10 @@ type LastRun struct {
 
 // In completes a member's status with what it has from its group.
 func (s Status) In(group Status) Status {
+	stopped := s.State == Paused || slices.Contains(s.Failing, string(Sync))
 	for _, reason := range group.Attention {
-		if reason != AttentionMembers && (reason != AttentionHeld || s.State != Paused || group.Hold.Reason != MemberStopped) {
+		// The member that the group waits for is not held for its own sake.
+		if reason != AttentionMembers && (reason != AttentionHeld || !stopped || group.Hold.Reason != MemberStopped) {
 			s.Flag(reason, true)
 		}
 	}

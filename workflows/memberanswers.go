@@ -37,6 +37,9 @@ func addReport(sum *job.MemberReport, r job.MemberReport) {
 	}
 }
 
+// maxDeferred bounds the state. A further request is told at once which of its tables are unfinished.
+const maxDeferred = 20
+
 // answerGroup answers those who wait for one of the group's jobs, unless its members have jobs of their own to finish.
 // The cut that follows those answers them.
 func (t *table) answerGroup(ticket *Ticket, outcome Outcome) {
@@ -50,17 +53,21 @@ func (t *table) answerGroup(ticket *Ticket, outcome Outcome) {
 	}
 	ran := outcome.Ending == job.Succeeded || outcome.Ending == job.Held && t.Hold.Reason == job.MemberStopped
 	writing, working := t.busyMembers(writesRows), t.busyMembers(anyJob)
+	var kept int
 	t.Deferred = slices.DeleteFunc(t.Deferred, func(k *Ticket) bool {
 		busy := writing
 		if k.kind() == job.Reconcile {
 			busy = working
 		}
 		// A tick that waited for a backfill would make its schedule skip the ticks after it.
-		waits := ran && !(k.Job.Scheduled && k.kind() == job.Sync) && slices.ContainsFunc(k.Reports, func(r job.MemberReport) bool {
+		mayWait := ran && (!k.Job.Scheduled || k.kind() != job.Sync) && kept < maxDeferred
+		waits := mayWait && slices.ContainsFunc(k.Reports, func(r job.MemberReport) bool {
 			m := t.byID[r.Table()]
 			return m != nil && (m.Rejoins || busy[m.id()] && (!m.Paused || r.Ending == job.Unfinished))
 		})
-		if !waits {
+		if waits {
+			kept++
+		} else {
 			t.answer(t.withMembers(k, outcome), k.Waiters...)
 		}
 		return !waits

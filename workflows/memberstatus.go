@@ -52,6 +52,9 @@ func (t *table) publishMembers(ctx workflow.Context) {
 	var notes []digest.Note
 	for i, m := range t.Members {
 		s := m.status(busy[m.id()])
+		if table, _ := t.settingsOf(m); table.FromLog {
+			s.RetainedWAL = t.RetainedWAL
+		}
 		statuses, states, t.summary.rows = append(statuses, s), append(states, string(s.State)), t.summary.rows+s.Rows
 		if through := t.summary.through; i == 0 || through != nil && (s.LoadedThrough == nil || s.LoadedThrough.Before(*through)) {
 			t.summary.through = s.LoadedThrough

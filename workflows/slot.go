@@ -41,7 +41,7 @@ func (t *table) measureSlot(ctx workflow.Context) {
 }
 
 func (t *table) reviewSlot(ctx workflow.Context, retained int64) {
-	t.SlotSeenAt, t.RetainedWAL = workflow.Now(ctx), retained
+	t.SlotSeenAt, t.RetainedWAL, t.membersShown = workflow.Now(ctx), retained, false
 	if !t.hasSlot() || retained <= t.Settings.Table.MaxRetainedWAL {
 		t.clear(ctx, job.AlertRetainedWAL, "")
 		return

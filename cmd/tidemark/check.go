@@ -12,7 +12,6 @@ import (
 
 	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/cluster"
-	"github.com/tidemark-dev/tidemark/internal/cut"
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/inspect"
 	"github.com/tidemark-dev/tidemark/internal/load"
@@ -28,11 +27,12 @@ type checklist struct {
 	app  *app
 	code exitCode
 	// kept has the lines, if they must wait for a summary.
-	kept          []string
-	many          bool
-	groupCheckups map[string]cut.Checkup
-	Checks        []checked      `json:"checks"`
-	Tables        []checkedTable `json:"tables"`
+	kept []string
+	many bool
+	// members have been examined with their groups.
+	members map[string]examined
+	Checks  []checked      `json:"checks"`
+	Tables  []checkedTable `json:"tables"`
 	// Warnings are those that are about no one table.
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -175,10 +175,10 @@ func (l *checklist) ends(ctx context.Context, p *load.Pipeline) (sourceOK, targe
 }
 
 func (l *checklist) table(ctx context.Context, p *load.Pipeline, table config.Table, position *job.Position) {
-	settings := starter.SettingsOf(l.app.config, table)
-	settings.Group = l.app.config.Group(table.Group)
-	checkup, err := inspect.Check(ctx, p, settings, position)
-	checkup.Hold = cmp.Or(l.groupHold(table), checkup.Hold)
+	checkup, err := l.members[table.ID()].Checkup, l.members[table.ID()].err
+	if !table.IsMember() {
+		checkup, err = inspect.Check(ctx, p, starter.SettingsOf(l.app.config, table), position)
+	}
 	entry := checkedTable{Table: table.ID(), OK: err == nil && checkup.Hold == nil, Checkup: checkup}
 	switch {
 	case err != nil:

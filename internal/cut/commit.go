@@ -23,14 +23,10 @@ func (a *attempt) finish(ctx context.Context) (job.Report, error) {
 	if err := a.commitCut(ctx); err != nil {
 		return job.Report{}, err
 	}
-	var retained int64
 	if a.stretch != nil {
 		// The cut has committed, so it does not fail here. The next one catches the slot up.
 		if err := a.log.Advance(ctx, a.record.LSN); err != nil {
 			slog.Warn("the slot was not advanced", "group", a.settings.Name, "error", a.redact(err))
-		}
-		if slot, err := a.log.Slot(ctx); err == nil {
-			retained = slot.Retained
 		}
 		if a.stretch.Partial {
 			return job.Report{Again: true}, nil
@@ -41,7 +37,11 @@ func (a *attempt) finish(ctx context.Context) (job.Report, error) {
 	}
 	a.recordTroubles(ctx)
 	report := a.report(a.blockedHold())
-	if report.RetainedWAL = retained; a.loads() {
+	if a.record.Slot != "" {
+		slot, _ := a.groupLog().Slot(ctx) // The workflow also measures it by itself.
+		report.RetainedWAL = slot.Retained
+	}
+	if a.loads() {
 		report.Mark, report.Window = a.mark(), a.volume()
 	}
 	report.Warnings = load.BehindWarnings(a.source)

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/digest"
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/load"
@@ -170,12 +171,20 @@ func (a *attempt) blockedHold() *job.Hold {
 	if names == nil {
 		return nil
 	}
-	hold := &job.Hold{Reason: job.MemberStopped, Ways: []job.Way{{To: "see what they need", Command: job.Command("status", a.id())}}}
+	hold := WaitsFor(a.settings.Name, names)
 	if a.job.Request.Kind == job.Close {
-		hold.Cause = "a close must have every table of the group, and these could not be read: " + digest.Names(names) + ". Nothing was closed."
-		return hold
+		hold.Cause, hold.Ways = "a close must have every table of the group, and these could not be read: "+digest.Names(names)+". Nothing was closed.", hold.Ways[:1]
 	}
-	hold.Cause = "on_problem is hold, and these tables are held, paused or failing: " + digest.Names(names) + ". No table was loaded."
-	hold.Ways = append(hold.Ways, job.Way{To: "or, to let the others go on without them, set", Command: "groups: {" + a.settings.Name + ": {on_problem: skip}}"})
 	return hold
+}
+
+// WaitsFor is the hold of a group that has `on_problem: hold`, and some members with a problem.
+func WaitsFor(group string, members []string) *job.Hold {
+	return &job.Hold{
+		Reason: job.MemberStopped, Cause: "on_problem is hold, and these tables of the group are held, paused or failing: " + digest.Names(members) + ". No table was loaded.",
+		Ways: []job.Way{
+			{To: "see what they need", Command: job.Command("status", config.GroupID(group))},
+			{To: "or, to let the others go on without them, set", Command: "groups: {" + group + ": {on_problem: skip}}"},
+		},
+	}
 }

@@ -41,15 +41,24 @@ func Runs(ctx context.Context, store *warehouse.Store, table config.Table, limit
 	if err != nil {
 		return nil, err
 	}
+	if table.IsMember() {
+		// A cut that failed as a whole is a run of every member. What the member has for itself comes later, and wins.
+		ofGroup, err := store.Group(config.UnitOfGroup(table.Group)).Details(ctx, endingAction, limit)
+		if err != nil {
+			return nil, err
+		}
+		endings = append(endings, ofGroup...)
+	}
 	for _, detail := range slices.Backward(endings) {
 		var ended job.Run
 		if err := json.Unmarshal([]byte(detail), &ended); err != nil {
 			return nil, fmt.Errorf("decode a run in _tm_audit: %w", err)
 		}
+		ended.Table = table.ID()
 		// A job that was held and then approved has receipts after its ending.
 		if run, ok := byJob[ended.Job]; !ok {
 			byJob[ended.Job] = ended
-		} else if !ended.EndedAt.Before(run.EndedAt) {
+		} else if !ended.EndedAt.Before(run.EndedAt) || table.IsMember() && run.Batches == 0 {
 			run.Ending, run.Error, run.EndedAt = ended.Ending, ended.Error, ended.EndedAt
 			byJob[ended.Job] = run
 		}

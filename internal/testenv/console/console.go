@@ -33,7 +33,12 @@ func Dial(r *rig.Rig, address string) Console {
 }
 
 // TableID is the id of a table's workflow. It is written out here, so that a changed id fails a test.
-func TableID(table string) string { return "tidemark/" + rig.Pipeline + "/public." + table }
+func TableID(table string) string {
+	if strings.HasPrefix(table, "group/") {
+		return "tidemark/" + rig.Pipeline + "/" + table
+	}
+	return "tidemark/" + rig.Pipeline + "/public." + table
+}
 
 func (c Console) describe(table string) *workflow.WorkflowExecutionInfo {
 	c.rig.T.Helper()
