@@ -3,7 +3,6 @@ package closing
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,25 +16,6 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 	"github.com/tidemark-dev/tidemark/job"
 )
-
-// Closes returns the revisions of a table's close, the oldest first, each checked against its hash.
-func Closes(ctx context.Context, store *warehouse.Store, table config.Table, period string) ([]evidence.Sealed, error) {
-	stored, err := store.Replica(table.As, schema.Layout{}).Closes(ctx, period)
-	if err != nil {
-		return nil, err
-	}
-	closes := make([]evidence.Sealed, len(stored))
-	for i, e := range stored {
-		closes[i], err = evidence.Open(e.Document, e.Hash, e.Signatures)
-		if errors.Is(err, evidence.ErrNewer) {
-			return nil, fault.Wrap(fault.Setup, fmt.Errorf("%s, %s: %w", table.ID(), period, err), "upgrade Tidemark; nothing was changed")
-		}
-		if err != nil {
-			return nil, fault.Wrap(fault.Data, fmt.Errorf("%s, %s: %w", table.ID(), period, err), "restore _tm_closes from before it was edited")
-		}
-	}
-	return closes, nil
-}
 
 // Signoff binds a name to the latest revision of a close.
 func Signoff(ctx context.Context, p *load.Pipeline, j job.Job) (job.Report, error) {

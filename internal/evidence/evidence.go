@@ -14,9 +14,10 @@ import (
 )
 
 // Format is the version of the Close and Signature documents.
-const Format = 1
+const Format = 2
 
-// Close is one revision of one table's close. Amounts are exact decimals, as text.
+// Close is one revision of the close of a table or a group. Amounts are exact decimals, as text. A group's has no
+// figures of its own, but Members and Checks.
 type Close struct {
 	Format   int    `json:"format"`
 	Pipeline string `json:"pipeline"`
@@ -49,7 +50,35 @@ type Close struct {
 	BadValues    []BadValue `json:"bad_values,omitempty"`
 	// Kept names the copy of the rows, with `close.keep`.
 	Kept string `json:"kept,omitempty"`
+
+	// Format 1 has none of the rest.
+	Origin  *Origin `json:"origin,omitempty"`
+	Members []Close `json:"members,omitempty"`
+	Checks  []Check `json:"checks,omitempty"`
+	// RollForward is nil without `close.sum`.
+	RollForward *RollForward `json:"roll_forward,omitempty"`
+	SinceSigned *SinceSigned `json:"since_signed,omitempty"`
+	// ChangedPeriods are the closed periods, this one too, that have moved since the last close or still await a decision.
+	ChangedPeriods []ChangedPeriod `json:"changed_periods,omitempty"`
+	Bridge         *Bridge         `json:"bridge,omitempty"`
+	Statements     *Statements     `json:"statements,omitempty"`
+	// Events are the first of those since the period began. MoreEvents counts the rest.
+	Events     []Event `json:"events,omitempty"`
+	MoreEvents int64   `json:"more_events,omitempty"`
+	// Findings say how earlier closes that are stored in the target have been altered or removed.
+	Findings []string `json:"findings,omitempty"`
 }
+
+// Tables returns a group's members, or else the close itself.
+func (c Close) Tables() []Close {
+	if c.Members != nil {
+		return c.Members
+	}
+	return []Close{c}
+}
+
+// Open reports whether the period had not ended at the snapshot.
+func (c Close) Open() bool { return c.AsOf.Before(c.Period.To) }
 
 // Scope says which rows and columns were compared.
 type Scope struct {
@@ -58,9 +87,13 @@ type Scope struct {
 	DeletedWhen  string    `json:"deleted_when,omitempty"`
 	RowSecurity  bool      `json:"row_security,omitempty"`
 	PeriodColumn string    `json:"period_column,omitempty"`
-	Columns      []string  `json:"columns"`
-	Excluded     []string  `json:"excluded,omitempty"`
-	Masked       []string  `json:"masked,omitempty"`
+	// PeriodZone is the zone that a period column without one was read in.
+	PeriodZone string   `json:"period_zone,omitempty"`
+	Columns    []string `json:"columns"`
+	Excluded   []string `json:"excluded,omitempty"`
+	Masked     []string `json:"masked,omitempty"`
+	// Types go with Columns, and decide each one's canonical text.
+	Types []string `json:"types,omitempty"`
 }
 
 // Pair is one figure as each side worked it out.
@@ -103,7 +136,8 @@ type BadValue struct {
 // SetMatched sets the verdict from the figures.
 func (c *Close) SetMatched() {
 	differs := func(g Group) bool { return !g.Matches() }
-	c.Matched = c.Rows.Matches() && c.Checksum.Matches() && !slices.ContainsFunc(c.Whole, differs) && !slices.ContainsFunc(c.InPeriod, differs)
+	c.Matched = c.Rows.Matches() && c.Checksum.Matches() && !slices.ContainsFunc(c.Whole, differs) && !slices.ContainsFunc(c.InPeriod, differs) &&
+		!slices.ContainsFunc(c.Members, func(m Close) bool { return !m.Matched }) && !slices.ContainsFunc(c.Checks, func(k Check) bool { return !k.Result.Matches() })
 }
 
 // Signature is one person's sign-off on one revision.
@@ -142,7 +176,7 @@ var ErrNewer = errors.New("the evidence was written by a newer Tidemark")
 
 // Open decodes a stored close, and fails if it no longer has the hash that was stored with it.
 func Open(document []byte, storedHash string, signatures [][]byte) (Sealed, error) {
-	sealed := Sealed{Format: Format, Hash: hash(document), Document: document, Signatures: make([]Signature, len(signatures))}
+	sealed := Sealed{Hash: hash(document), Document: document, Signatures: make([]Signature, len(signatures))}
 	if sealed.Hash != storedHash {
 		return sealed, fmt.Errorf("the evidence %.12s has been altered since it was stored", storedHash)
 	}
@@ -150,6 +184,7 @@ func Open(document []byte, storedHash string, signatures [][]byte) (Sealed, erro
 		return sealed, fmt.Errorf("decode the evidence: %w", err)
 	}
 	newest := sealed.Close.Format
+	sealed.Format = newest
 	for i, signature := range signatures {
 		if err := json.Unmarshal(signature, &sealed.Signatures[i]); err != nil {
 			return sealed, fmt.Errorf("decode a signature: %w", err)
