@@ -67,6 +67,8 @@ func (a *attempt) commitCut(ctx context.Context) error {
 	before := make([]ledger.Member, len(a.members))
 	for i, m := range a.members {
 		before[i] = m.row
+		// A table that sits out before it has joined gets no row, since one with a row is never taken over.
+		m.foreign = m.foreign || !m.known && m.seq > 0 && (m.facts == nil || !m.facts.Facts().Joined())
 	}
 	for {
 		loaded := a.matching(func(m *member) bool { return a.loads() && m.load != nil })
