@@ -2,7 +2,6 @@ package report
 
 import (
 	"math/big"
-	"regexp"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -14,19 +13,6 @@ const minus = "−"
 
 // amount is a figure as it is shown. Pad is set invisibly after Text, so that decimal points line up.
 type amount struct{ Text, Pad string }
-
-var decimal = regexp.MustCompile(`^-?(?:\d+(?:\.\d*)?|\.\d+)$`)
-
-// exact reads a figure of the evidence. An empty one is the sum of no values.
-func exact(text string) (*big.Rat, bool) {
-	if text == "" {
-		return new(big.Rat), true
-	}
-	if !decimal.MatchString(text) {
-		return nil, false
-	}
-	return new(big.Rat).SetString(text)
-}
 
 // scaleOf is the number of decimals that shows both sides, and so their difference, without rounding.
 func scaleOf(p evidence.Pair) int {
@@ -57,7 +43,7 @@ func (f numberFormat) side(text string) amount {
 	if text == "" {
 		return amount{Text: "none"}
 	}
-	if n, ok := exact(text); ok {
+	if n, ok := evidence.Exact(text); ok {
 		return f.number(n)
 	}
 	return amount{Text: text}
@@ -65,8 +51,8 @@ func (f numberFormat) side(text string) amount {
 
 // difference is the replica's figure less the source's.
 func (f numberFormat) difference(p evidence.Pair) amount {
-	source, sourceOK := exact(p.Source)
-	target, targetOK := exact(p.Target)
+	source, sourceOK := evidence.Exact(p.Source)
+	target, targetOK := evidence.Exact(p.Target)
 	if !sourceOK || !targetOK {
 		return amount{Text: "n/a"}
 	}

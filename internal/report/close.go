@@ -30,7 +30,7 @@ func Close(w io.Writer, closes []evidence.Sealed) error {
 		if name := sealed.Close.Period.Name; name != first.Period.Name {
 			return fmt.Errorf("the closes are of %s and %s; write a page for each period", first.Period.Name, name)
 		}
-		if err := checkShape(sealed.Close); err != nil {
+		if err := sealed.Close.CheckShape(); err != nil {
 			return err
 		}
 		page.Tables = append(page.Tables, closedTableOf(i+1, sealed, zone))

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tidemark-dev/tidemark/internal/evidence"
@@ -58,16 +56,6 @@ func totalsOf(c evidence.Close, within string, groups []evidence.Group) totals {
 		t.Groups = append(t.Groups, shown)
 	}
 	return t
-}
-
-// checkShape fails for evidence whose groups have other columns than it names.
-func checkShape(c evidence.Close) error {
-	for _, g := range slices.Concat(c.InPeriod, c.Whole) {
-		if len(g.Sums) != len(c.Sum) || len(g.Labels) != len(c.By) {
-			return fmt.Errorf("the totals of %s do not have the columns that its evidence names; close the period again", c.Table)
-		}
-	}
-	return nil
 }
 
 func labelOf(value *string) label {
