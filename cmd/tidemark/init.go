@@ -38,23 +38,23 @@ func initCommand(a *app) *cobra.Command {
 		if settings.SSH, err = bastion.settings(); err != nil {
 			return err
 		}
-		database, proposals, omitted, err := propose(ctx, settings, names)
+		found, err := propose(ctx, settings, names)
 		if err != nil {
 			return err
 		}
-		proposals, notes := scaffold.Nameable(proposals)
+		proposals, notes := scaffold.Nameable(found.Tables)
 		written, hint, err := urlToWrite(settings, url)
 		if err != nil {
 			return err
 		}
-		if err := os.WriteFile(a.configPath, []byte(scaffold.Config(database, written, settings.SSH, proposals)), 0o666); err != nil {
+		if err := os.WriteFile(a.configPath, []byte(scaffold.Config(written, settings.SSH, found)), 0o666); err != nil {
 			return fault.Wrap(fault.Setup, err, "choose another file with --config")
 		}
 		noun := "tables"
 		if len(proposals) == 1 {
 			noun = "table"
 		}
-		for _, note := range slices.Concat(scaffold.LeftOut(omitted), notes, scaffold.Warnings(proposals), scaffold.Secrets(proposals)) {
+		for _, note := range slices.Concat(scaffold.LeftOut(found.Omitted), notes, scaffold.Warnings(proposals), scaffold.Secrets(proposals)) {
 			a.print(note)
 		}
 		a.print(fmt.Sprintf("wrote %s, with %d %s%s\nnext: tidemark check, then tidemark sync", a.configPath, len(proposals), noun, hint))
@@ -66,46 +66,48 @@ func initCommand(a *app) *cobra.Command {
 	return c
 }
 
-func propose(ctx context.Context, settings config.Source, names []string) (database string, proposals []postgres.Proposal, omitted []postgres.Omitted, err error) {
+func propose(ctx context.Context, settings config.Source, names []string) (found scaffold.Found, _ error) {
 	source, err := postgres.Open(settings, nil)
 	if err != nil {
-		return "", nil, nil, err
+		return found, err
 	}
 	defer source.Close()
 	identity, err := source.Identify(ctx)
 	if err != nil {
-		return "", nil, nil, err
+		return found, err
 	}
-	tables, omitted, err := tablesNamed(ctx, source, names)
+	found.Database = identity.Database
+	tables, err := tablesNamed(ctx, source, names, &found)
 	if err != nil {
-		return "", nil, nil, err
+		return found, err
 	}
 	if len(tables) == 0 {
-		return "", nil, nil, usage(fmt.Sprintf("the role %s can read no such table in the database %s", identity.Role, identity.Database),
+		return found, usage(fmt.Sprintf("the role %s can read no such table in the database %s", identity.Role, identity.Database),
 			"check the database in --source, and grant the role SELECT on its tables")
 	}
 	for _, table := range tables {
-		if slices.ContainsFunc(proposals, func(p postgres.Proposal) bool { return p.TableName == table }) {
+		if slices.ContainsFunc(found.Tables, func(p postgres.Proposal) bool { return p.TableName == table }) {
 			continue
 		}
 		proposal, err := source.Propose(ctx, config.Table{Schema: table.Schema, Name: table.Name})
 		if err != nil {
-			return "", nil, nil, err
+			return found, err
 		}
-		proposals = append(proposals, proposal)
+		found.Tables = append(found.Tables, proposal)
 	}
-	return identity.Database, proposals, omitted, nil
+	return found, nil
 }
 
-// tablesNamed returns the tables to propose, and what the patterns match besides.
-func tablesNamed(ctx context.Context, source *postgres.Source, names []string) (tables []postgres.TableName, omitted []postgres.Omitted, _ error) {
+// tablesNamed returns the tables to propose. It notes in found what the patterns match besides, and the schemas that they match whole.
+func tablesNamed(ctx context.Context, source *postgres.Source, names []string, found *scaffold.Found) (tables []postgres.TableName, _ error) {
+	found.Whole = map[string]bool{}
 	if len(names) == 0 {
 		names = []string{"*.*"}
 	}
 	for _, name := range names {
 		glob, err := config.ParseGlob(name)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		matched, others := make([]postgres.TableName, 1), []postgres.Omitted{}
 		if glob.IsPattern() {
@@ -114,11 +116,16 @@ func tablesNamed(ctx context.Context, source *postgres.Source, names []string) (
 			matched[0].Schema, matched[0].Name, err = config.SplitName(name)
 		}
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		tables, omitted = append(tables, matched...), append(omitted, others...)
+		tables, found.Omitted = append(tables, matched...), append(found.Omitted, others...)
+		for _, table := range matched {
+			// Only * matches the empty name.
+			found.Whole[table.Schema] = found.Whole[table.Schema] || glob.Matches(table.Schema, "")
+		}
 	}
-	return tables, slices.DeleteFunc(omitted, func(o postgres.Omitted) bool { return slices.Contains(tables, o.TableName) }), nil
+	found.Omitted = slices.DeleteFunc(found.Omitted, func(o postgres.Omitted) bool { return slices.Contains(tables, o.TableName) })
+	return tables, nil
 }
 
 // urlToWrite keeps a password out of the config: by naming the variable that holds the URL, or by

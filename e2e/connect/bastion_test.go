@@ -31,7 +31,7 @@ func TestInitBackfillAndTheLogThroughABastion(t *testing.T) {
 	r.Run(0, append(initArgs, "--ssh-known-hosts", "hosts", "items")...)
 	written, err := os.ReadFile(r.Path("tidemark.yaml"))
 	require.NoError(t, err)
-	settings, _, _ := strings.Cut(string(written), "\ntables:")
+	settings, _, _ := strings.Cut(string(written), "\ndefaults:")
 	write(r, "tidemark.yaml", settings+`
 tables:
   - {name: items, cursor: ts, where: admitted(id), backfill: {chunk_rows: 200, parallel: 1}}

@@ -40,7 +40,7 @@ func TestPagilaReplicatesFromAnInitConfig(t *testing.T) {
 	rig.Both(t, func(t *testing.T, r *rig.Rig) {
 		require.NoError(t, r.DB.Psql("-f", filepath.Join(folder, "pagila-schema.sql"), "-f", filepath.Join(folder, "pagila-data.sql")))
 		r.Run(0, "init", "--source", r.SourceURL)
-		require.Equal(t, len(names)-1, strings.Count(readFile(r, "tidemark.yaml"), "cursor: last_update"))
+		require.Contains(t, readFile(r, "tidemark.yaml"), `name: "public.*"`)
 		require.NotContains(t, readFile(r, "tidemark.yaml"), "full_refresh")
 		if r.Snow != nil {
 			r.EditConfig("duckdb: warehouse.duckdb", "snowflake: {dsn: '${SNOWFLAKE_DSN}'}")
@@ -48,15 +48,17 @@ func TestPagilaReplicatesFromAnInitConfig(t *testing.T) {
 		syncAll := func() []rig.Table {
 			tables := r.Tables(0, "sync")
 			require.Len(t, tables, len(names))
-			for i, name := range names {
-				require.Equal(t, "public."+name, tables[i].Table)
-				require.Equal(t, "live", tables[i].State)
-				require.Positive(t, tables[i].Inserted+tables[i].Updated, name)
+			for _, name := range names {
+				table := rig.Named(tables)[name]
+				require.Equal(t, "live", table.State)
+				require.Positive(t, table.Inserted+table.Updated, name)
 				r.RequireEqual(name)
 			}
 			return tables
 		}
 		syncAll()
+		// staff has an entry of its own, for its password. The others' cursors are chosen at the first sync.
+		require.Equal(t, len(names)-1, strings.Count(readFile(r, "tidemark.yaml")+r.Run(0, "status", "--all").Stdout, "cursor: last_update"))
 
 		r.Exec(pagilaChanges)
 		for _, table := range syncAll() {

@@ -32,41 +32,70 @@ target:
   #   warehouse: LOADING
   #   database: ANALYTICS
 
-# Settings for every table. With a schedule, "tidemark worker" keeps them current.
-# defaults:
-#   schedule: every 15m
+# Settings for every table.
+defaults:
+  # A group's tables are read in one snapshot and committed together, so they agree with each other.
+  group: main
 
-tables:
+groups:
+  main:
+    # With "skip", a table that is held or failing falls behind, and the others go on.
+    # Choose "hold" if old tables that all agree are better than new ones that may not.
+    on_problem: skip
+    # With a schedule, "tidemark worker" keeps the tables current.
+    # schedule: every 15m
+
 `
 
 var notInNames = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
 
-// Config returns the text of a config for a database's tables. The URL must hold no password.
-func Config(database, url string, ssh *config.SSH, tables []postgres.Proposal) string {
+// Found is what init found of the tables that it was asked for.
+type Found struct {
+	Database string
+	Tables   []postgres.Proposal
+	Omitted  []postgres.Omitted
+	// Whole has the schemas that were asked for with all their tables, so that a pattern can stand for them.
+	Whole map[string]bool
+}
+
+// Config returns the text of a config that has the tables in one group. The URL must hold no password.
+func Config(url string, ssh *config.SSH, found Found) string {
 	var b strings.Builder
-	name := strings.Trim(notInNames.ReplaceAllString(database, "-"), "-._")
+	name := strings.Trim(notInNames.ReplaceAllString(found.Database, "-"), "-._")
 	if name == "" {
 		name = "tidemark"
 	}
 	fmt.Fprintf(&b, header, scalar(name), quoted(url), sshSection(ssh))
+	var entries strings.Builder
 	taken := map[string]bool{}
-	for _, table := range tables {
-		writeTable(&b, table, taken)
+	var patterns []string
+	for _, tables := range bySchema(found.Tables) {
+		schema, prefix := tables[0].Schema, ""
+		matched := found.fitsPattern(schema)
+		if tables, _ = Nameable(tables); matched {
+			patterns, prefix = append(patterns, schema), writePattern(&entries, tables, taken)
+		}
+		for _, t := range tables {
+			if as := unused(taken, prefix+t.Name, schema+"_"+t.Name); !matched || as != prefix+t.Name || needsEntry(t) {
+				writeTable(&entries, t, as, matched)
+			}
+		}
 	}
-	return b.String()
+	writeExcluded(&b, found.Omitted, patterns)
+	return b.String() + "tables:\n" + entries.String()
 }
 
-func writeTable(b *strings.Builder, t postgres.Proposal, taken map[string]bool) {
+func writeTable(b *strings.Builder, t postgres.Proposal, as string, matched bool) {
 	line := func(text string) { b.WriteString("    " + text + "\n") }
 	fmt.Fprintf(b, "  - name: %s", scalar(config.QuoteName(t.Schema, t.Name)))
 	if t.Rows > 0 {
 		fmt.Fprintf(b, "   # about %s", words.Rows(t.Rows))
 	}
 	b.WriteString("\n")
-	if as := unused(taken, t.Name, t.Schema+"_"+t.Name); as != t.Name {
-		line("as: " + scalar(as) + "   # its own name is taken in the target")
+	if as != t.Name {
+		line("as: " + scalar(as) + "   # to avoid names that are taken in the target")
 	}
-	if hint := secretHint(t); hint != "" {
+	if hint := secretHint(t, matched); hint != "" {
 		line(hint)
 	}
 	key := t.Key
@@ -74,7 +103,7 @@ func writeTable(b *strings.Builder, t postgres.Proposal, taken map[string]bool) 
 		line("key: " + list(key))
 	}
 	switch {
-	case len(key) > 0 && (t.Cursor != "" || t.HasXmin):
+	case findsChanges(t):
 		if t.Cursor != "" {
 			line("cursor: " + scalar(t.Cursor))
 		} else {

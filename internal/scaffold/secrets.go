@@ -16,8 +16,12 @@ func soundsSecret(name string) bool {
 	return secretName.MatchString(wordStart.ReplaceAllString(name, "${1}_$2"))
 }
 
-// secretHint is the config's comment for a table whose name, or a column's, suggests secrets.
-func secretHint(t postgres.Proposal) string {
+// secretHint is the config's comment for a table whose name, or a column's, suggests secrets. matched says that
+// a pattern has the table too.
+func secretHint(t postgres.Proposal, matched bool) string {
+	if soundsSecret(t.Name) && matched {
+		return "# Its name suggests secrets. To keep them out of the target, remove this entry and list the table in exclude_tables."
+	}
 	if soundsSecret(t.Name) {
 		return "# Its name suggests secrets. To keep them out of the target, remove this table."
 	}
@@ -37,7 +41,7 @@ func secretHint(t postgres.Proposal) string {
 func Secrets(tables []postgres.Proposal) []string {
 	var names []string
 	for _, t := range tables {
-		if secretHint(t) != "" {
+		if secretHint(t, false) != "" {
 			names = append(names, t.Schema+"."+t.Name)
 		}
 	}
