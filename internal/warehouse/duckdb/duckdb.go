@@ -186,6 +186,8 @@ func (t *Target) dsn(path string) string {
 		"memory_limit":                 {t.memory.now().setting()},
 		// Each staged file is read once, so caching it would only push the replica out of memory.
 		"enable_external_file_cache": {"false"},
+		// Asking for a table that is not there yet would otherwise search every schema for a name like it.
+		"catalog_error_max_schemas": {"0"},
 	}
 	if t.options.ReadOnly {
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {

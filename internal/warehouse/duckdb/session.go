@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -31,6 +33,20 @@ func named(args []string) []sqldriver.NamedValue {
 	return values
 }
 
+var plainWord = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+
+// inline writes the arguments into the statement if all are plain words, and no name in it has a question mark.
+// DuckDB plans a statement with parameters twice, which for a small one is most of its time.
+func inline(statement string, args []string) (string, []string) {
+	if strings.Count(statement, "?") != len(args) || slices.ContainsFunc(args, func(arg string) bool { return !plainWord.MatchString(arg) }) {
+		return statement, args
+	}
+	for _, arg := range args {
+		statement = strings.Replace(statement, "?", "'"+arg+"'", 1)
+	}
+	return statement, nil
+}
+
 func (s *session) Exec(ctx context.Context, statement string, args ...string) (int64, error) {
 	var result sqldriver.Result
 	err := s.run(ctx, func() (err error) {
@@ -50,6 +66,7 @@ func (s *session) Exec(ctx context.Context, statement string, args ...string) (i
 }
 
 func (s *session) Query(ctx context.Context, statement string, args []string, each func([][]byte) error) (err error) {
+	statement, args = inline(statement, args)
 	// The driver gathers the whole result first, so a repeat calls each for no row twice.
 	var rows sqldriver.Rows
 	err = s.run(ctx, func() (err error) {
