@@ -32,6 +32,8 @@ type Cut struct {
 	reached uint64
 	// spare says that a second connection is reserved.
 	spare bool
+	// described is the member that was read last.
+	described *Relation
 }
 
 // ErrGaveWay marks a cut that ended so as not to wait for a lock, or to keep another session waiting.

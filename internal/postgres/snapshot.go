@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,13 +50,7 @@ func (s *Source) Read(ctx context.Context, table config.Table, work func(*Snapsh
 			return err
 		}
 		snapshot.At = snapshot.Source.Clock
-		if err := snapshot.locate(ctx, tx.Conn); err != nil {
-			return err
-		}
-		if err := snapshot.lock(ctx); err != nil {
-			return err
-		}
-		if err := snapshot.describe(ctx, tx.Conn, s.maskKey); err != nil {
+		if err := s.open(ctx, snapshot); err != nil {
 			return err
 		}
 		if err := work(snapshot); err != nil {
@@ -62,6 +58,29 @@ func (s *Source) Read(ctx context.Context, table config.Table, work func(*Snapsh
 		}
 		return snapshot.Confirm(ctx)
 	})
+}
+
+// open locks and describes a snapshot's relation. A cut has one snapshot and keeps its locks, so a member's
+// description holds for its next read too.
+func (s *Source) open(ctx context.Context, snapshot *Snapshot) error {
+	c := s.cut
+	if c != nil && c.described != nil && reflect.DeepEqual(c.described.Table, snapshot.Table) {
+		snapshot.Relation = c.described
+		return snapshot.lock(ctx)
+	}
+	if err := snapshot.locate(ctx, snapshot.conn); err != nil {
+		return err
+	}
+	if err := snapshot.lock(ctx); err != nil {
+		return err
+	}
+	if err := snapshot.describe(ctx, snapshot.conn, s.maskKey); err != nil {
+		return err
+	}
+	if c != nil && slices.Contains(c.locked, snapshot.OID) {
+		c.described = snapshot.Relation
+	}
+	return nil
 }
 
 // identify takes what the server said before this try at a snapshot, and leaves what it says now for the next.
