@@ -91,7 +91,7 @@ func (a *attempt) run(ctx context.Context) (job.Report, error) {
 	defer remove()
 	a.dir = scratch.Dir
 	for _, step := range []func(context.Context) error{
-		a.begin, a.lookUpMembers, a.lookUpLog, a.readWatermark, a.prepareMembers, a.prepareLog, a.handOutJobs, a.readCursorMarks, a.read,
+		a.begin, a.shareTables, a.lookUpMembers, a.lookUpLog, a.readWatermark, a.prepareMembers, a.prepareLog, a.handOutJobs, a.readCursorMarks, a.read,
 	} {
 		if err := step(ctx); err != nil {
 			return job.Report{}, err
@@ -121,6 +121,14 @@ func (a *attempt) begin(ctx context.Context) error {
 		return err
 	}
 	return a.readHeads(ctx)
+}
+
+// shareTables lets the members rely on the shared tables that begin has prepared.
+func (a *attempt) shareTables(context.Context) error {
+	pipeline := *a.pipeline
+	pipeline.Store = a.store.ForMembers()
+	a.pipeline = &pipeline
+	return nil
 }
 
 // readWatermark takes one for all members that may have a cursor.

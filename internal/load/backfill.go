@@ -39,6 +39,7 @@ func (t *Table) startFullPass(ctx context.Context, step plan.Step) error {
 	f := t.Facts()
 	start := plan.FullPass(f, step)
 	start.HashFormat = batch.HashFormat
+	created := t.inCut && t.Survey.Head == nil && len(t.Survey.Fields) == 0
 	if err := t.alterReplica(ctx); err != nil {
 		return err
 	}
@@ -52,7 +53,7 @@ func (t *Table) startFullPass(ctx context.Context, step plan.Step) error {
 	}
 	t.reportNewFacts()
 	t.ClearPendingDeletes()
-	t.Attempt.Batch.Recount = true
+	t.Attempt.Batch.Recount, t.Attempt.Batch.Created = !created, created
 	if err := t.Save(ctx, ledger.SetFacts{Facts: f.Current()}, start); err != nil {
 		return err
 	}
@@ -90,6 +91,12 @@ func (t *Table) splitFullPass(ctx context.Context, start *ledger.StartFullPass) 
 	}
 	if start.Pass.Mark, err = t.FirstWatermark(ctx); err != nil {
 		return err
+	}
+	if t.inCut && start.Pass.Kind == job.Backfill && t.Relation.IsOneSmallChunk() {
+		// The cut takes a baseline as it reads the table. If a job resumes the pass without one, the next sweep compares.
+		start.Pass.ID, start.Pass.Chunks, start.Pass.Baseline = t.Attempt.Batch.ID, 1, t.baseline
+		start.Pass.Rows, _ = t.Relation.RoughRows()
+		return nil
 	}
 	return t.split(ctx, start.Pass, start.Scope.Admitted)
 }

@@ -18,7 +18,7 @@ func (t *Table) IsSmall(rows int64) bool { return rows <= longRows && !isSlow(t.
 // applies schema changes, and starts a backfill if startsBackfill agrees. It returns the step that is left.
 func Prepare(ctx context.Context, t *Table, watermark job.Mark, startsBackfill func(*Table) bool) (_ *Table, step plan.Step, err error) {
 	for range maxSchemaChanges {
-		t.groupWatermark = watermark
+		t.groupWatermark, t.inCut = watermark, true
 		if step, err = plan.Next(t.Facts()); err != nil {
 			return t, step, err
 		}

@@ -56,7 +56,7 @@ func (t *Table) applySchemaChanges(ctx context.Context) error {
 
 // alterReplica runs the DDL, and adds what that entails to the batch. Renames and lossy changes get this far only
 // in a reload.
-func (t *Table) alterReplica(ctx context.Context) error {
+func (t *Table) alterReplica(ctx context.Context) (err error) {
 	f, a := t.Facts(), t.Attempt
 	if a.Batch.RemoveFlagged = plan.MustRemoveFlagged(f); !plan.NeedsDDL(f) {
 		return nil
@@ -79,8 +79,7 @@ func (t *Table) alterReplica(ctx context.Context) error {
 			return err
 		}
 	}
-	survey, err := t.Replica.Survey(ctx)
-	t.Survey.Fields = survey.Fields
+	t.Survey.Fields, err = t.Replica.Fields(ctx)
 	t.reportColumnChanges(changes)
 	a.Add(change)
 	return err

@@ -37,6 +37,8 @@ type Table struct {
 	unseen   string
 	// groupWatermark, if set, spares the table a reading of its own.
 	groupWatermark job.Mark
+	// inCut says that a cut is preparing the table.
+	inCut bool
 }
 
 func (p *Pipeline) newTable(j job.Job) *Table {

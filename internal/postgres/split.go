@@ -74,6 +74,13 @@ func (s *Snapshot) Split(ctx context.Context, f Filter, chunkRows int64) (bounds
 	return slices.Compact(bounds), rows, err
 }
 
+// IsOneSmallChunk reports whether the catalog alone shows that Split would find no bounds, and RefuseNullKeys no row.
+func (r *Relation) IsOneSmallChunk() bool {
+	const smallBytes, leastRowBytes = 1 << 20, 24
+	nullable := slices.ContainsFunc(r.Layout.KeyColumns(), func(c schema.Column) bool { return !c.NotNull })
+	return !r.IsView && !r.hasChildren && !nullable && r.storedBytes <= smallBytes && r.bytes/leastRowBytes <= r.Table.Backfill.ChunkRows
+}
+
 // chunksByBytes says how many chunks some of the relation's rows need to stay within chunkBytes.
 func (r *Relation) chunksByBytes(rows int64) int64 {
 	share := float64(rows) / float64(max(rows, r.analysedRows, 1))

@@ -47,7 +47,7 @@ func (l *load) removeKeys(ctx context.Context, keys []schema.Key) error {
 // removeFlagged adds no keys to the audit table or the history, and nothing to the count of deletes: the
 // soft deletes did that.
 func (l *load) removeFlagged(ctx context.Context) error {
-	if !l.batch.RemoveFlagged {
+	if !l.batch.RemoveFlagged || l.batch.Created {
 		return nil
 	}
 	n, err := l.session.Exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE %s IS NOT NULL", l.table, l.col(schema.DeletedAtColumn)))

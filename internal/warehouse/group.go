@@ -63,6 +63,14 @@ func (g *Group) Prepare(ctx context.Context) (err error) {
 	return err
 }
 
+// ForMembers returns the store for the rest of one cut, in which no member need look for the shared tables again
+// once the group has.
+func (g *Group) ForMembers() *Store {
+	s := *g.Store
+	s.prepared = g.Head.Ready
+	return &s
+}
+
 // Members returns what the group's last cut recorded, by replica.
 func (g *Group) Members(ctx context.Context) (map[string]ledger.Member, error) {
 	members := map[string]ledger.Member{}

@@ -53,14 +53,18 @@ func (s Survey) bronze() string {
 	return s.Head.Ledger.Bronze
 }
 
-// Survey looks at the table and changes nothing.
-func (r *Replica) Survey(ctx context.Context) (Survey, error) {
-	var survey Survey
-	err := r.Use(ctx, func(session Session) (err error) {
-		survey.Fields, err = session.Fields(ctx, r.table)
+// Fields lists the replica's columns, or none if it does not exist.
+func (r *Replica) Fields(ctx context.Context) (fields []schema.Field, err error) {
+	err = r.Use(ctx, func(session Session) (err error) {
+		fields, err = session.Fields(ctx, r.table)
 		return err
 	})
-	if err != nil {
+	return fields, err
+}
+
+// Survey looks at the table and changes nothing.
+func (r *Replica) Survey(ctx context.Context) (survey Survey, err error) {
+	if survey.Fields, err = r.Fields(ctx); err != nil {
 		return survey, err
 	}
 	// One query answers for a table in good order. If the target refuses it, find out which part is
@@ -78,8 +82,11 @@ func (r *Replica) Survey(ctx context.Context) (Survey, error) {
 func (r *Replica) surveyWhole(ctx context.Context, session Session, survey *Survey) error {
 	// Naming a column of ours makes the target refuse the query if somebody's table has taken bronze's place.
 	bronze := fmt.Sprintf("(SELECT COUNT(b.%s) FROM %s AS b WHERE 1 = 0)", r.col(schema.KeyHashColumn), r.bronzeTable)
-	further := fmt.Sprintf("f.%s, (SELECT COUNT(*) FROM %s), (SELECT MAX(%s) FROM %s WHERE %s), %s, %s",
-		r.col("seq"), r.table, r.col("document"), r.name(receiptsTable.name), r.isHead(), probe(r.shared()), bronze)
+	further := fmt.Sprintf("f.%s, (SELECT COUNT(*) FROM %s), (SELECT MAX(%s) FROM %s WHERE %s), %s",
+		r.col("seq"), r.table, r.col("document"), r.name(receiptsTable.name), r.isHead(), bronze)
+	if !r.prepared {
+		further += ", " + probe(r.shared())
+	}
 	found := false
 	err := r.readFence(ctx, session, further, []string{r.id, r.id}, func(epoch int64, rest [][]byte) (err error) {
 		found, survey.epoch = true, epoch
@@ -103,9 +110,10 @@ func (r *Replica) surveyParts(ctx context.Context, session Session, survey *Surv
 			return err
 		}
 	}
-	receipts, err := session.Fields(ctx, r.name(receiptsTable.name))
-	if err != nil || len(receipts) == 0 {
-		return err
+	if !r.prepared {
+		if receipts, err := session.Fields(ctx, r.name(receiptsTable.name)); err != nil || len(receipts) == 0 {
+			return err
+		}
 	}
 	return r.readHead(ctx, session, survey)
 }

@@ -66,6 +66,8 @@ type Batch struct {
 	Mark job.Mark
 	// Recount takes the replica's row count afresh instead of carrying it forward.
 	Recount bool
+	// Created says that the job found neither a replica nor a receipt, so there are no earlier rows to ask about.
+	Created bool
 	// CountFlagged counts the soft-deleted rows, for a transition that needs the number of live ones.
 	CountFlagged bool
 	// DeletesAreDrift says that no sync would have brought the deletes.
@@ -194,7 +196,9 @@ func (l *load) begin(ctx context.Context, session Session, head ledger.Receipt) 
 		Format: ledger.Format, Seq: head.Seq + 1, Batch: l.batch.ID, Origin: l.batch.Origin, Mark: l.batch.Mark,
 		Counts: l.batch.Rows.Read, Read: l.batch.Rows.ReadTime, Stage: l.stageTime, Ledger: head.Ledger,
 	}
-	l.now, err = l.nextLoadedAt(ctx, session, head.Ledger, l.started)
+	if l.now = l.started.UTC().Truncate(time.Microsecond); !l.batch.Created {
+		l.now, err = l.nextLoadedAt(ctx, session, head.Ledger, l.started)
+	}
 	return err
 }
 

@@ -20,8 +20,10 @@ type Store struct {
 	schema, bronze string
 
 	// turns holds a channel for each replica, so that this process's commits queue instead of colliding.
-	turnsMu sync.Mutex
+	turnsMu *sync.Mutex
 	turns   map[string]chan struct{}
+	// prepared says that the job has seen the shared tables.
+	prepared bool
 }
 
 // NewStore returns the store that keeps replicas in one schema and working tables in another.
@@ -30,7 +32,7 @@ func NewStore(target Target, schemaName, bronzeSchema string) *Store {
 	return &Store{
 		target: target, dialect: dialect,
 		schema: dialect.Fold(schemaName), bronze: dialect.Fold(bronzeSchema),
-		turns: map[string]chan struct{}{},
+		turnsMu: &sync.Mutex{}, turns: map[string]chan struct{}{},
 	}
 }
 

@@ -87,6 +87,9 @@ func probe(tables []Name) string {
 
 // prepare creates whatever is missing of the replicas' schema, the shared tables and the status view.
 func (s *Store) prepare(ctx context.Context) error {
+	if s.prepared {
+		return nil
+	}
 	release, err := s.takeTurn(ctx, ddlTurn)
 	if err != nil {
 		return err
