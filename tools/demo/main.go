@@ -59,6 +59,7 @@ func run(ctx context.Context) (err error) {
 	}
 	d.err = d.db.LoadBookings(rows)
 	d.play()
+	d.playGroup()
 	return d.err
 }
 
@@ -155,8 +156,12 @@ func (d *demo) addCloseSettings() error {
 	return errors.Join(err, file.Close())
 }
 
+func (d *demo) replica() oracle.DuckDBFile {
+	return oracle.DuckDBFile(filepath.Join(d.dir, "warehouse.duckdb"))
+}
+
 func (d *demo) compare() error {
-	replica := oracle.DuckDBFile(filepath.Join(d.dir, "warehouse.duckdb"))
+	replica := d.replica()
 	differences, err := oracle.Compare(d.ctx, d.db.URL, "TABLE bookings", replica.Query, "landing.bookings")
 	if err != nil {
 		return err
