@@ -110,6 +110,10 @@ func (a *activities) run(ctx context.Context, j job.Job, work func(context.Conte
 	if err == nil {
 		return nil
 	}
+	// Any step may be the first to find the table gone, and only the first failure alerts.
+	if table := j.Settings.Table; fault.ClassOf(err) == fault.Usage && !table.IsGroup() {
+		err = cmp.Or(a.pipeline.WhyMissing(ctx, table), err)
+	}
 	if _, ok := errors.AsType[*warehouse.RolledBack](err); ok {
 		metrics(j).Rollback(ctx)
 	}

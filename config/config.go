@@ -28,6 +28,8 @@ type Config struct {
 	excluded []Glob
 	leftOut  []LeftOut
 	groups   []Group
+	// entries is Tables as it was before its patterns were expanded.
+	entries []Table
 }
 
 // StateDir is the folder beside the config file in which Tidemark keeps its local state.

@@ -23,7 +23,7 @@ func (c *Config) Expand(list func(schema string) ([]string, error)) error {
 	if err := p.err(); err != nil {
 		return err
 	}
-	c.Tables = tables
+	c.entries, c.Tables = c.Unexpanded().Tables, tables
 	return nil
 }
 
@@ -41,7 +41,7 @@ func (c *Config) ExpandAround(list func(schema string) ([]string, error), loaded
 	if len(kept) == 0 {
 		return leftOut[0].Err
 	}
-	c.Tables, c.leftOut = kept, leftOut
+	c.entries, c.Tables, c.leftOut = c.Unexpanded().Tables, kept, leftOut
 	return nil
 }
 

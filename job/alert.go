@@ -24,6 +24,7 @@ const (
 	AlertReset       AlertKind = "workflow_reset"
 	AlertCancelled   AlertKind = "workflow_cancelled"
 	AlertNoWorkflow  AlertKind = "workflow_missing"
+	AlertNewTables   AlertKind = "new_tables"
 	AlertRecovery    AlertKind = "recovery"
 )
 
@@ -34,7 +35,7 @@ type Alert struct {
 	Kind     AlertKind `json:"kind"`
 	Pipeline string    `json:"pipeline"`
 	Table    string    `json:"table"`
-	// Tables are the members that an alert of a group is about, or the first 200 of them.
+	// Tables are those that an alert of a group or of new tables is about, or the first 200 of them.
 	Tables []string  `json:"tables,omitempty"`
 	At     time.Time `json:"at"`
 	// Message says what happened, and Action what to do.

@@ -13,8 +13,16 @@ var plainWord = regexp.MustCompile(`^[\w.-]+$`)
 func Command(verb, table string, flags ...string) string {
 	if group, ok := config.GroupOfID(table); ok {
 		table = "--group " + group
-	} else if !plainWord.MatchString(table) {
-		table = "'" + strings.ReplaceAll(table, "'", `'\''`) + "'"
+	} else {
+		table = Word(table)
 	}
 	return strings.Join(append([]string{"tidemark", verb, table}, flags...), " ")
+}
+
+// Word quotes a name for a shell, if it needs that.
+func Word(name string) string {
+	if plainWord.MatchString(name) {
+		return name
+	}
+	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
 }

@@ -70,6 +70,8 @@ type Request struct {
 	Watermark    time.Time `json:"watermark,omitzero"`
 	TakeOver     bool      `json:"take_over,omitempty"`
 	AcceptSource bool      `json:"accept_source,omitempty"`
+	// RenamedFrom makes a reseed resume from the replica that the table had under this name.
+	RenamedFrom string `json:"renamed_from,omitempty"`
 
 	// Period is what to close or sign. A scheduled close leaves it empty, for the month before.
 	Period string `json:"period,omitempty"`

@@ -26,6 +26,8 @@ type Status struct {
 	// Group is the one that the table is in. CutAt is the last cut that had it, or nil if it holds rows from outside one.
 	Group string     `json:"group,omitempty"`
 	CutAt *time.Time `json:"cut_at,omitempty"`
+	// PickedUpAt is when a pattern first matched the table, if that was after the pipeline had begun.
+	PickedUpAt time.Time `json:"picked_up_at,omitzero"`
 	// Attention lists why the table needs a person's attention, the most urgent first.
 	Attention []Attention `json:"attention,omitempty"`
 	// Failing names the jobs whose last run failed.

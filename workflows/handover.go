@@ -8,7 +8,7 @@ func (t *table) handOver() {
 	if len(t.handingOver) == 0 || t.running != nil {
 		return
 	}
-	t.dropQueue(Outcome{Ending: job.Cancelled, Error: t.id() + " has joined a group\n  run the command again with the config that has it there"}, anyJob)
+	t.dropQueue(Outcome{Ending: job.Cancelled, Error: t.id() + " has joined a group, or has been renamed\n  run the command again with the config that says so"}, anyJob)
 	t.answer(Outcome{Ending: job.Succeeded, Position: new(t.Position)}, t.handingOver...)
 	t.removed = true
 }

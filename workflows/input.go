@@ -61,6 +61,8 @@ func checkAsk(ask Ask, payload []byte) error {
 		return errors.New(`give exactly one of "order" and a "kind" in "request"`)
 	case ask.Order != Pause && (ask.For != 0 || ask.Wait), ask.For < 0:
 		return errors.New(`"for" and "wait" are only for a pause, and "for" cannot be negative`)
+	case r.RenamedFrom != "" && (!r.Watermark.IsZero() || r.WatermarkID != nil || r.AcceptSource):
+		return errors.New(`"renamed_from" resumes where the receipts end, so it takes no watermark and no "accept_source"`)
 	case r.Kind == job.Reconcile && !r.Known():
 		return fmt.Errorf("the level %q is not quick, hashes or values", r.Level)
 	case ask.Order == "" && !r.Known():
@@ -106,6 +108,7 @@ func checkRequestFields(r job.Request, payload []byte) error {
 		{"watermark", given.Request.Watermark != nil, r.Watermark.Unix() <= 0, []job.Kind{job.Reseed}},
 		{"take_over", r.TakeOver, false, []job.Kind{job.Reseed}},
 		{"accept_source", r.AcceptSource, false, []job.Kind{job.Reseed}},
+		{"renamed_from", r.RenamedFrom != "", false, []job.Kind{job.Reseed}},
 		{"period", r.Period != "", false, []job.Kind{job.Close, job.Signoff}},
 		{"evidence", r.Evidence != "", false, []job.Kind{job.Signoff}},
 	} {

@@ -32,6 +32,8 @@ type Member struct {
 	// Alerted is the trouble that an alert has told of. BadValues says that one has told of values that did not fit.
 	Alerted   string `json:"alerted,omitempty"`
 	BadValues bool   `json:"bad_values,omitempty"`
+	// Unannounced says that a pattern has gained it, and that no alert has told of that.
+	Unannounced bool `json:"unannounced,omitempty"`
 }
 
 func (m *Member) id() string { return m.Schema + "." + m.Name }
@@ -47,7 +49,7 @@ func (m *Member) orders() job.Member {
 func (m *Member) takeStatus(s job.Status) {
 	was := m.Status
 	s.Hold, s.Failing, s.LastRun, s.FreshAt, s.PausedUntil = was.Hold, was.Failing, was.LastRun, was.FreshAt, was.PausedUntil
-	s.Unsigned, s.Mismatched = was.Unsigned, was.Mismatched
+	s.Unsigned, s.Mismatched, s.PickedUpAt = was.Unsigned, was.Mismatched, was.PickedUpAt
 	m.Status = s
 }
 
@@ -89,6 +91,8 @@ func (t *table) takeReports(ctx workflow.Context, ticket *Ticket, told []job.Mem
 	for _, orders := range told {
 		used[orders.Table] = orders
 	}
+	t.noteNewMembers(ctx, result.Members)
+	t.followRename(ctx, ticket.Job.Request, result.Members)
 	for i, r := range result.Members {
 		m := t.member(ctx, r.Schema, r.Name)
 		if reported[m.id()] = true; r.Status != nil {
@@ -107,6 +111,7 @@ func (t *table) takeReports(ctx workflow.Context, ticket *Ticket, told []job.Mem
 			return configured && (reported[m.id()] || m.Paused)
 		})
 	}
+	t.announceNewMembers(ctx)
 	t.reviewMembers(ctx, ticket.Job.Request, result.Members)
 	t.collect(ticket, result.Members)
 }

@@ -20,6 +20,8 @@ func (t *table) handleControl(ctx workflow.Context, ask Ask) {
 	switch ask.Order {
 	case HandOver:
 		t.handingOver = append(t.handingOver, ask.Reply)
+	case PickUp:
+		t.pickUp(ctx, ask)
 	case Pause:
 		t.pause(ctx, ask)
 	case Resume:

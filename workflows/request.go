@@ -21,8 +21,10 @@ const (
 	Resume  Order = "resume"
 	Cancel  Order = "cancel"
 	Approve Order = "approve"
-	// HandOver is a group's to the workflow of a table that joins it.
+	// HandOver is a group's to the workflow of a table that joins it, and a rename's to that of the old name.
 	HandOver Order = "hand_over"
+	// PickUp is a worker's to a table that a pattern newly matches.
+	PickUp Order = "pick_up"
 )
 
 // Ask is a request or an order on its way to a table.
@@ -38,6 +40,8 @@ type Ask struct {
 	// For is a pause's length; Wait delays its answer until no job is reading.
 	For  time.Duration `json:"for,omitempty"`
 	Wait bool          `json:"wait,omitempty"`
+	// NewTables are those that a PickUp alerts of. Of the tables that come at once, one is sent them all.
+	NewTables packed.List[string] `json:"new_tables,omitempty"`
 	// Scheduled marks a tick.
 	Scheduled bool `json:"scheduled,omitempty"`
 	// Inherit says that a job that is running already has lost its command, so this one reports the rest of it.

@@ -15,6 +15,7 @@ type reseedInput struct {
 	WatermarkID  *int64    `json:"watermark_id,omitempty"`
 	TakeOver     bool      `json:"take_over,omitempty"`
 	AcceptSource bool      `json:"accept_source,omitempty"`
+	RenamedFrom  string    `json:"renamed_from,omitempty"`
 	Actor        job.Actor `json:"actor,omitzero"`
 	Tables       []job.Job `json:"tables"`
 }
@@ -32,6 +33,7 @@ type reseededTable struct {
 // reseedWorkflow sets each table's watermark as the operator asks, and reads no rows.
 func reseedWorkflow(ctx workflow.Context, in reseedInput) (reseedResult, error) {
 	request := job.Request{Kind: job.Reseed, Watermark: in.Watermark, WatermarkID: in.WatermarkID, TakeOver: in.TakeOver, AcceptSource: in.AcceptSource, Actor: in.Actor}
+	request.RenamedFrom = in.RenamedFrom
 	tables, err := forEachTable(ctx, request, in.Tables, oneStep(step.Reseed), func(t *tableJob) reseededTable {
 		return reseededTable{t.result(), t.Estimate}
 	})

@@ -62,7 +62,7 @@ func executeJob(ctx workflow.Context, name string, j job.Job) workflow.ChildWork
 	case CloseWorkflow:
 		return workflow.ExecuteChildWorkflow(ctx, name, closeInput{r.Period, tables})
 	case ReseedWorkflow:
-		return workflow.ExecuteChildWorkflow(ctx, name, reseedInput{r.Watermark, r.WatermarkID, r.TakeOver, r.AcceptSource, r.Actor, tables})
+		return workflow.ExecuteChildWorkflow(ctx, name, reseedInput{r.Watermark, r.WatermarkID, r.TakeOver, r.AcceptSource, r.RenamedFrom, r.Actor, tables})
 	default:
 		return workflow.ExecuteChildWorkflow(ctx, name, controlInput{r, tables})
 	}

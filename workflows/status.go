@@ -18,7 +18,7 @@ var (
 func (t *table) status() job.Status {
 	s := job.Status{
 		Table: t.id(), State: job.New, Hold: t.Hold, PausedUntil: t.PausedUntil, FreshAt: t.FreshAt.UTC(),
-		LastRun: t.LastRun, Queued: len(t.Queue), Refused: t.Refused, Unsigned: t.Unsigned, RetainedWAL: t.RetainedWAL,
+		LastRun: t.LastRun, Queued: len(t.Queue), Refused: t.Refused, Unsigned: t.Unsigned, RetainedWAL: t.RetainedWAL, PickedUpAt: t.PickedUpAt,
 	}
 	s.TakeStanding(t.Standing, t.Position.Mark, t.Settings.Table)
 	if t.running != nil {

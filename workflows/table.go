@@ -71,6 +71,7 @@ type State struct {
 	Unsigned    []string     `json:"unsigned,omitempty"`
 	RetainedWAL int64        `json:"retained_wal,omitempty"`
 	SlotSeenAt  time.Time    `json:"slot_seen_at,omitzero"`
+	PickedUpAt  time.Time    `json:"picked_up_at,omitzero"`
 
 	GroupState
 }

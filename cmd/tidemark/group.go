@@ -56,7 +56,7 @@ func (a *app) merge(submissions []*submission) (merged []*submission) {
 	}
 	for name, g := range groups {
 		// A request to the whole group also covers the tables that a pattern has gained or lost.
-		if all, _ := a.config.SelectGroup(name); len(all) == len(g.members) && !g.unconfigured && g.ask.Request.Kind != job.Signoff {
+		if all, _ := a.config.SelectGroup(name); len(all) == len(g.members) && !g.unconfigured && g.ask.Request.Kind != job.Signoff && g.ask.Request.RenamedFrom == "" {
 			g.ask.Chosen = nil
 		}
 	}

@@ -48,6 +48,17 @@ func statusCommand(a *app) *cobra.Command {
 					return err
 				}
 			}
+			if len(names) == 0 && a.group == "" {
+				lost, err := a.lostStatuses(ctx)
+				if err != nil {
+					return err
+				}
+				for _, s := range lost {
+					if shown = append(shown, s); check {
+						problems = append(problems, s.Error)
+					}
+				}
+			}
 			for _, l := range a.leftOut {
 				shown = append(shown, tableStatus{Status: leftOutStatus(l), Error: l.Err.Error()})
 			}
@@ -120,6 +131,7 @@ func describeStatus(s tableStatus) string {
 	if s.CutAt != nil {
 		line(true, "group", s.Group+"; as of the cut at "+ago(*s.CutAt))
 	}
+	line(!s.PickedUpAt.IsZero(), "picked up by a pattern", ago(s.PickedUpAt))
 	line(len(s.Failing) > 0, "failing", strings.Join(s.Failing, ", "))
 	line(len(s.Mismatched) > 0, "closes that did not match", strings.Join(s.Mismatched, ", "))
 	if v, through := s.Verified, *cmp.Or(s.LoadedThrough, &time.Time{}); s.Watermark != nil {
@@ -145,7 +157,7 @@ func describeStatus(s tableStatus) string {
 	if run := s.LastRun; run != nil {
 		line(true, "last run", fmt.Sprintf("%s %s at %s; %s read, %s written",
 			run.Name, run.Ending, words.Instant(run.EndedAt), words.Rows(run.Counts.RowsRead), words.Number(run.Counts.Written())))
-		line(run.Error != "", "", run.Error)
+		line(run.Error != "" && s.Error == "", "", run.Error)
 	}
 	if s.Running != nil {
 		line(true, "under way", s.Running.DescribeAt(time.Now()))

@@ -58,11 +58,14 @@ func summariseLoads(results []result) (summary string, trouble []string) {
 
 // summariseStatus returns the summary, and the lines about what needs attention.
 func summariseStatus(shown []tableStatus, problems []string) (summary string, trouble []string) {
-	var tables, states []string
+	var tables, states, pickedUp []string
 	var urgent, others []digest.Note
 	var oldest tableStatus
 	for _, s := range shown {
 		tables, states = append(tables, s.Table), append(states, cmp.Or(string(s.State), "unknown"))
+		if time.Since(s.PickedUpAt) < 7*24*time.Hour {
+			pickedUp = append(pickedUp, s.Table)
+		}
 		if s.LoadedThrough != nil && (oldest.LoadedThrough == nil || s.LoadedThrough.Before(*oldest.LoadedThrough)) {
 			oldest = s
 		}
@@ -77,6 +80,9 @@ func summariseStatus(shown []tableStatus, problems []string) (summary string, tr
 	if through := *cmp.Or(oldest.LoadedThrough, &time.Time{}); !through.IsZero() {
 		summary += fmt.Sprintf("\nof the loaded tables, %s is furthest behind: loaded through %s", oldest.Table, ago(through))
 	}
+	if pickedUp != nil {
+		summary += "\npicked up by a pattern in the last week: " + digest.Names(pickedUp)
+	}
 	notes := digest.About(tables, problems)
 	for i := range notes {
 		notes[i].Text = "problem: " + notes[i].Text
@@ -89,7 +95,7 @@ func attentionText(s tableStatus) string {
 	if s.Stale && !slices.Contains(s.Attention, job.AttentionStale) {
 		text += "\n  it is stale: no sync has succeeded"
 	}
-	if s.Hold == nil && s.LastRun != nil && s.LastRun.Error != "" {
+	if s.Hold == nil && s.Error == "" && s.LastRun != nil && s.LastRun.Error != "" {
 		text += "\n  " + s.LastRun.Error
 	}
 	return text

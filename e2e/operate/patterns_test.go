@@ -1,6 +1,7 @@
 package operate
 
 import (
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -53,4 +54,41 @@ func TestManyTablesAreSummarised(t *testing.T) {
 	require.Contains(t, out, "needing attention: 11")
 	require.Less(t, strings.Count(out, "\n"), 12)
 	require.Contains(t, r.Run(0, "status", "--all").Stdout, "public.users is live")
+}
+
+func TestRemovingByAPatternAsksOnATerminal(t *testing.T) {
+	r := rig.New(t, rig.DuckDB)
+	r.Items("a", 1)
+	r.Items("b", 1)
+	r.Configure("name: public.*", "name: b, as: other")
+	r.Worker()
+	r.Tables(0, "sync")
+	answer := func(name, question, typed string) (code int, screen string) {
+		p, keyboard := r.StartOnTerminal("remove", name)
+		p.AwaitStderr(question + " [y/N]")
+		_, err := io.WriteString(keyboard, typed)
+		require.NoError(t, err)
+		return p.Wait().Code, p.Stderr()
+	}
+	const endOfInput = "\x04"
+	for _, typed := range []string{"n\n", "\n", endOfInput} {
+		code, screen := answer("public.*", "Remove 2 tables?", typed)
+		require.Equal(t, 2, code)
+		require.Regexp(t, `public.a, replicated as a\s+public.b, replicated as other`, screen)
+	}
+	code, _ := answer("other", "Remove 1 table?", "no\n")
+	require.Equal(t, 2, code)
+	for _, table := range r.Tables(0, "status") {
+		require.Equal(t, "live", table.State)
+	}
+
+	code, _ = answer("public.*", "Remove 2 tables?", " Yes\n")
+	require.Zero(t, code)
+	for _, table := range r.Tables(0, "status") {
+		require.Equal(t, "no_state", table.Hold.Reason, "its workflow has ended")
+	}
+	for _, args := range [][]string{{"remove", "a"}, {"remove", "public.*", "--yes"}} {
+		p, _ := r.StartOnTerminal(args...)
+		require.Zero(t, p.Wait().Code, "%s does not ask", args)
+	}
 }

@@ -34,6 +34,10 @@ func dropLog(ctx context.Context, a *load.Attempt) error {
 	if err != nil || survey.Head != nil && stored.Lineage != position.Lineage && stored.Owner != position.Owner {
 		return err
 	}
+	// After a rename, the replica and its slot are the new name's.
+	if stored.RenamedFrom == a.Config.ID() && stored.Table != a.Config.ID() {
+		return nil
+	}
 	identity, err := source.Identify(ctx)
 	if err != nil {
 		return err

@@ -14,6 +14,10 @@ import (
 
 // Reseed sets the table's position as the operator asks.
 func Reseed(ctx context.Context, p *load.Pipeline, j job.Job) (job.Report, error) {
+	if j.Request.RenamedFrom != "" {
+		report, _, err := Rename(ctx, p, j)
+		return report, err
+	}
 	t, err := p.GatherFacts(ctx, j)
 	if err != nil {
 		return job.Report{}, err

@@ -24,6 +24,9 @@ func Control(ctx context.Context, p *load.Pipeline, j job.Job, redact Redact) (j
 	if j.Request.Kind == job.Signoff {
 		return signoff(ctx, p, j, redact), nil
 	}
+	if j.Request.RenamedFrom != "" {
+		return rename(ctx, p, j, redact)
+	}
 	g, err := survey(ctx, p, j, redact)
 	if err != nil {
 		return job.Report{}, err

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/load"
 	"github.com/tidemark-dev/tidemark/internal/plan"
 	"github.com/tidemark-dev/tidemark/job"
 )
@@ -24,17 +25,31 @@ func (a *attempt) findMissing(ctx context.Context) error {
 			return err
 		}
 		if !exists {
-			a.fail(m, fault.New(fault.Setup, "the source has dropped "+m.table.ID()+"; its replica is kept as it was",
-				"if that was meant, take it out of the config if it is named there, and run `"+job.Command("remove", m.table.ID())+"`"))
+			a.fail(m, load.Dropped(fault.Setup, m.table.ID()))
 			continue
 		}
-		hold := plan.RenamedHold(m.table.ID(), name.Schema+"."+name.Name)
-		m.hold(hold)
-		for _, other := range a.members {
-			if other.entry.OID == m.row.Relation && other.seq == 0 {
-				other.hold(hold)
-			}
+		m.hold(plan.RenamedHold(m.table.ID(), name.Schema+"."+name.Name))
+	}
+	return a.holdNewNames(ctx)
+}
+
+// holdNewNames goes by the receipts, since the old name may have left the config, or have been in another group.
+func (a *attempt) holdNewNames(ctx context.Context) error {
+	unloaded := a.matching(func(m *member) bool {
+		return !m.out && m.seq == 0 && m.entry.OID != 0 && (!m.report.Chosen || a.job.Request.Kind != job.Reload)
+	})
+	if len(unloaded) == 0 {
+		return nil
+	}
+	oids := map[uint32]bool{}
+	for _, m := range unloaded {
+		oids[m.entry.OID] = true
+	}
+	former, err := a.pipeline.FormerNames(ctx, a.source, oids)
+	for _, m := range unloaded {
+		if was := former[m.entry.OID]; was != "" {
+			m.hold(plan.RenamedHold(was, m.table.ID()))
 		}
 	}
-	return nil
+	return err
 }

@@ -17,6 +17,8 @@ type Ledger struct {
 	Owner      string `json:"owner"`
 	Lineage    string `json:"lineage"`
 	HashFormat int    `json:"hash_format"`
+	// RenamedFrom is the name that the table had before its last rename, if any.
+	RenamedFrom string `json:"renamed_from,omitempty"`
 	// Group is the one whose workflow made the commit, if any.
 	Group string `json:"group,omitempty"`
 

@@ -71,3 +71,8 @@ func (t Cancel) apply(r *Receipt) {
 		l.endPendingReconcile(job.Keys, r.Seq)
 	}
 }
+
+// Rename follows a table that the source has renamed.
+type Rename struct{ From, To string }
+
+func (t Rename) apply(r *Receipt) { r.Ledger.RenamedFrom, r.Ledger.Table = t.From, t.To }

@@ -16,7 +16,7 @@ import (
 // Facts is the table for the planner, as of the step's latest read or commit.
 func (t *Table) Facts() plan.TableFacts {
 	f, r, log := t.targetFacts(), t.Relation, t.LogState
-	f.Unseen = t.unseen
+	f.Unseen, f.FormerName = t.unseen, t.formerName
 	f.Source = plan.Source{Source: t.source(), Standby: t.Identity.Standby, Clock: t.Identity.Clock, Seen: t.Seen.Mark(), Started: t.Seen.Started}
 	f.Relation = plan.Relation{
 		OID: r.OID, Layout: r.Layout, Cursor: strings.Join(r.CursorNames(), ", "), CursorUnit: r.CursorUnit(), Choice: t.choice,

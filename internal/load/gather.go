@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -16,10 +17,15 @@ import (
 
 // GatherFacts reads the source's catalog and the target's latest receipt, and changes nothing.
 func (p *Pipeline) GatherFacts(ctx context.Context, j job.Job) (*Table, error) {
+	gather := p.gather
 	if j.Settings.Table.ChoosesCursor() {
-		return p.gatherChosen(ctx, j)
+		gather = p.gatherChosen
 	}
-	return p.gather(ctx, j)
+	t, err := gather(ctx, j)
+	if err != nil && fault.ClassOf(err) == fault.Usage {
+		err = cmp.Or(p.WhyMissing(ctx, j.Settings.Table), err)
+	}
+	return t, err
 }
 
 func (p *Pipeline) gather(ctx context.Context, j job.Job) (*Table, error) {
@@ -47,6 +53,9 @@ func (p *Pipeline) gather(ctx context.Context, j job.Job) (*Table, error) {
 		return nil, fault.New(fault.Setup, t.Config.ID()+" was hashed by a newer Tidemark", "upgrade Tidemark; nothing was changed")
 	}
 	if err := t.findForeign(ctx); err != nil {
+		return nil, err
+	}
+	if err := t.findFormerName(ctx); err != nil {
 		return nil, err
 	}
 	if err := t.inspectLog(ctx); err != nil {

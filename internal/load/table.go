@@ -35,6 +35,8 @@ type Table struct {
 	choice   *job.Choice
 	log      *postgres.Log
 	unseen   string
+	// formerName is set if the table has no receipts, and has been loaded under that name.
+	formerName string
 	// groupWatermark, if set, spares the table a reading of its own.
 	groupWatermark job.Mark
 	// inCut says that a cut is preparing the table.

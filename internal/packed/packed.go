@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"errors"
+	"io"
 )
 
 // readableBytes is the size up to which a list stays plain JSON, which people can read in the Temporal UI.
@@ -42,5 +43,9 @@ func (l *List[T]) UnmarshalJSON(data []byte) error {
 	if err != nil {
 		return err
 	}
-	return json.NewDecoder(r).Decode((*[]T)(l))
+	plain, err := io.ReadAll(r) // Only the end has the checksum.
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(plain, (*[]T)(l))
 }

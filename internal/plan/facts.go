@@ -24,6 +24,8 @@ type TableFacts struct {
 	Ledger ledger.Ledger
 	// Unseen says why rows may have changed since the last job in a way that a sync does not find.
 	Unseen string
+	// FormerName is set if the table has no receipts, and the source has renamed it since it was loaded under that name.
+	FormerName string
 }
 
 // Source is the source's server.

@@ -60,6 +60,11 @@ func SlotMayLackChanges(f TableFacts) bool {
 
 // RenamedHold holds both names of a table that the source has renamed.
 func RenamedHold(was, now string) job.Hold {
-	return *hold(job.Renamed, fmt.Sprintf("the source has renamed %s to %s.", was, now),
-		job.Way{To: "load it afresh under the new name, and keep the old replica", Command: job.Command("remove", was)})
+	return *hold(job.Renamed, fmt.Sprintf("the source has renamed %s to %s.", was, now), renameWay(was, now),
+		job.Way{To: "or load it afresh, and keep the old replica", Command: job.Command("reload", now)},
+		job.Way{To: "and then retire the old name", Command: job.Command("remove", was)})
+}
+
+func renameWay(was, now string) job.Way {
+	return job.Way{To: "change the name in the config if it is there, then follow it with no read", Command: job.Command("rename "+job.Word(was), now)}
 }

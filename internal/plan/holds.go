@@ -136,5 +136,10 @@ func sourceHold(f TableFacts) *job.Hold {
 	if ownerHold(f) != nil {
 		flags = append(flags, "--take-over") // One reseed must answer both.
 	}
-	return hold(job.SourceChanged, cause, way(f.Job, "accept it; the next sync compares every row", "reseed", flags...))
+	ways := []job.Way{way(f.Job, "accept it; the next sync compares every row", "reseed", flags...)}
+	if id := f.table().ID(); f.Ledger.Table != id && f.Ledger.Relation != 0 && f.Ledger.Relation == f.Relation.OID && was.SameDatabase(now.Source) {
+		cause = fmt.Sprintf("the source has renamed %s to %s.", f.Ledger.Table, id)
+		ways = append([]job.Way{renameWay(f.Ledger.Table, id)}, ways...)
+	}
+	return hold(job.SourceChanged, cause, ways...)
 }

@@ -14,6 +14,8 @@ const AnotherName = "set `as` to another name in the config"
 func holdWithoutReceipts(f TableFacts) *job.Hold {
 	r := f.Replica
 	switch loaded := f.Job.Position.Seq > 0; {
+	case f.FormerName != "" && !loaded:
+		return new(RenamedHold(f.FormerName, f.table().ID()))
 	case r.Foreign != nil:
 		return foreignHold(f, *r.Foreign)
 	case loaded && r.Rows > 0:

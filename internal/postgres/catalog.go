@@ -88,3 +88,12 @@ func (s *Source) NameOf(ctx context.Context, oid uint32) (name TableName, exists
 	}
 	return name, err == nil, err
 }
+
+// Has reports whether a table or view has an id, which is its schema and name with a dot between them.
+func (s *Source) Has(ctx context.Context, id string) (exists bool, err error) {
+	err = s.use(ctx, func(conn *pgx.Conn) error {
+		return conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+			WHERE nspname || '.' || relname = $1 AND relkind IN ('r', 'p', 'v', 'm', 'f'))`, id).Scan(&exists)
+	})
+	return exists, err
+}

@@ -68,6 +68,8 @@ type Dialect interface {
 	Widen(table Name, column string, from, to schema.Type) []string
 	// Clone returns the statement that creates or replaces a table as a copy of another.
 	Clone(to, from Name) string
+	// Rename returns the statement that renames a table within its schema, and keeps the grants on it.
+	Rename(from, to Name) string
 	// ReplaceView returns the statement that redefines a view, and keeps the grants on it.
 	ReplaceView(view Name, query string) string
 }

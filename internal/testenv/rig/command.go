@@ -106,6 +106,12 @@ func (b *buffer) String() string {
 // Start starts a command in the rig's folder. Nothing of the user's own settings reaches it.
 func (r *Rig) Start(args ...string) *Process {
 	r.T.Helper()
+	return r.start(nil, args)
+}
+
+// start gives the command a terminal, if there is one, as its standard input and standard error.
+func (r *Rig) start(terminal *os.File, args []string) *Process {
+	r.T.Helper()
 	binary, err := Binary()
 	require.NoError(r.T, err)
 	p := &Process{rig: r, cmd: exec.Command(cmp.Or(r.binary, binary), args...), done: make(chan struct{})}
@@ -119,6 +125,9 @@ func (r *Rig) Start(args ...string) *Process {
 		env = append(env, "SNOWFLAKE_DSN="+r.Snow.DSN())
 	}
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = r.Dir, append(env, r.Env...), &p.stdout, &p.stderr
+	if terminal != nil {
+		p.cmd.Stdin, p.cmd.Stderr = terminal, terminal
+	}
 	require.NoError(r.T, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait() // The exit code is in the Result.

@@ -84,3 +84,7 @@ func (dialect) Clone(to, from warehouse.Name) string {
 func (dialect) ReplaceView(view warehouse.Name, query string) string {
 	return fmt.Sprintf("CREATE OR REPLACE VIEW %s AS %s", view, query)
 }
+
+func (dialect) Rename(from, to warehouse.Name) string {
+	return fmt.Sprintf("ALTER TABLE %s RENAME TO %s", from, warehouse.Quote(to.Table))
+}

@@ -128,3 +128,8 @@ func literal(text string) string {
 func (dialect) ReplaceView(view warehouse.Name, query string) string {
 	return fmt.Sprintf("CREATE OR REPLACE VIEW %s COPY GRANTS AS %s", view, query)
 }
+
+// Rename names the schema, or the table would move to the session's.
+func (dialect) Rename(from, to warehouse.Name) string {
+	return fmt.Sprintf("ALTER TABLE %s RENAME TO %s", from, to)
+}

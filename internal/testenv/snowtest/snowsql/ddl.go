@@ -117,6 +117,12 @@ func (p *parser) alterTable() Statement {
 		s.SQL += " ADD COLUMN" + p.oneOf("IF NOT EXISTS") + " " + p.columnDefinition(s.Declared)
 	case p.accept("DROP COLUMN"):
 		s.SQL += " DROP COLUMN" + p.oneOf("IF EXISTS") + " " + p.identifier()
+	case p.accept("RENAME TO"):
+		to := p.name()
+		if to.Schema != s.Table.Schema {
+			p.fail(syntaxError("the test server moves no table to another schema"))
+		}
+		s.SQL += " RENAME TO " + Quote(to.Object)
 	case p.accept("RENAME COLUMN"):
 		s.SQL += " RENAME COLUMN " + p.identifier()
 		p.expect("TO")
