@@ -19,6 +19,8 @@ type Config struct {
 	Worker   Worker
 	// MaskKey keys the hash of masked columns.
 	MaskKey Secret
+	// Signers is the absolute path of an OpenSSH allowed_signers file. With it, every sign-off needs a key that it lists.
+	Signers string
 	// Tables may hold patterns, which Expand replaces with the tables that they match.
 	Tables []Table
 

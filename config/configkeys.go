@@ -47,6 +47,7 @@ func (c *Config) keys() []key {
 			key{"ui_port", count(&c.Worker.UIPort, 0, maxPort)},
 		)},
 		{"mask_key", secret(&c.MaskKey, nil)},
+		{"signers", filePath(&c.Signers)},
 		{"defaults", setting{form: defaultsForm, keys: new(Table).sharedKeys(), read: readLast}},
 		{"groups", setting{form: sectionsByNameForm, keys: new(groupEntry).keys(), read: readLast}},
 		{"tables", setting{form: tablesForm, keys: new(Table).keys(), read: readLast}},

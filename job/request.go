@@ -77,6 +77,9 @@ type Request struct {
 	Period string `json:"period,omitempty"`
 	// Evidence is the hash, or its start, of the close that the signer read. Empty means the latest.
 	Evidence string `json:"evidence,omitempty"`
+	// Statement is the text that a signer signed with a key, and Signature its detached SSH signature.
+	Statement string `json:"statement,omitempty"`
+	Signature string `json:"signature,omitempty"`
 
 	// Compared tells a Discard that the cancelled job had compared every row, and had only deletes left.
 	Compared bool `json:"compared,omitempty"`

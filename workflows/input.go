@@ -111,6 +111,8 @@ func checkRequestFields(r job.Request, payload []byte) error {
 		{"renamed_from", r.RenamedFrom != "", false, []job.Kind{job.Reseed}},
 		{"period", r.Period != "", false, []job.Kind{job.Close, job.Signoff}},
 		{"evidence", r.Evidence != "", false, []job.Kind{job.Signoff}},
+		{"statement", r.Statement != "", false, []job.Kind{job.Signoff}},
+		{"signature", r.Signature != "", false, []job.Kind{job.Signoff}},
 	} {
 		switch {
 		case field.given && !slices.Contains(field.kinds, r.Kind):

@@ -15,6 +15,9 @@ import (
 // maxPayload keeps what a person typed from bloating the table's state.
 const maxPayload = 4096
 
+// maxSignedPayload has room for the signature of a long RSA key.
+const maxSignedPayload = 4 * maxPayload
+
 func strictly[T any](payload []byte) (decoded T, err error) {
 	if len(payload) > maxPayload {
 		return decoded, fmt.Errorf("the payload is longer than %d bytes", maxPayload)
@@ -117,14 +120,28 @@ func decodePause(payload []byte, _ time.Time) (Ask, error) {
 }
 
 func decodeSignoff(payload []byte, _ time.Time) (Ask, error) {
-	p, err := strictly[struct {
-		Period   string `json:"period"`
-		By       string `json:"by"`
-		Note     string `json:"note"`
-		Evidence string `json:"evidence"`
+	p, err := knownFields[struct {
+		Period    string `json:"period"`
+		By        string `json:"by"`
+		Note      string `json:"note"`
+		Evidence  string `json:"evidence"`
+		Statement string `json:"statement"`
+		Signature string `json:"signature"`
 	}](payload)
-	if err == nil && (p.Period == "" || strings.TrimSpace(p.By) == "") {
-		err = errors.New(`give "period" and "by"`)
+	limit := maxPayload
+	if p.Signature != "" {
+		limit = maxSignedPayload
 	}
-	return Ask{Request: job.Request{Kind: job.Signoff, Period: p.Period, Evidence: p.Evidence, Actor: job.Actor{Name: p.By, Reason: p.Note}}}, err
+	switch {
+	case len(payload) > limit:
+		err = fmt.Errorf("the payload is longer than %d bytes", limit)
+	case err != nil:
+	case p.Period == "" || strings.TrimSpace(p.By) == "":
+		err = errors.New(`give "period" and "by"`)
+	case (p.Statement == "") != (p.Signature == ""):
+		err = errors.New(`give both "statement" and "signature", or neither`)
+	}
+	return Ask{Request: job.Request{
+		Kind: job.Signoff, Period: p.Period, Evidence: p.Evidence, Statement: p.Statement, Signature: p.Signature, Actor: job.Actor{Name: p.By, Reason: p.Note},
+	}}, err
 }

@@ -28,7 +28,7 @@ func typedSignals() []typedSignal {
 		{"resume", `End a pause. Send {} or nothing.`, plain(Ask{Order: Resume})},
 		{"approve", `Let the job that a guard holds proceed. Send {"by": "NAME", "reason": "TEXT"}; both are optional.`, plain(Ask{Order: Approve})},
 		{"cancel", `Stop the running job, and drop held and waiting ones. Send {} or {"reason": "TEXT"}.`, plain(Ask{Order: Cancel})},
-		{"signoff", `Sign a close. Send {"period": "2026-03", "by": "NAME"}; "note" and "evidence" (the hash that you read) are optional.`, decodeSignoff},
+		{"signoff", `Sign a close. Send {"period": "2026-03", "by": "NAME"}; "note" and "evidence" (the hash that you read) are optional. With signers in the config, add "statement" and "signature".`, decodeSignoff},
 	}
 }
 

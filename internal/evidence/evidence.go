@@ -151,7 +151,17 @@ type Signature struct {
 	// that recorded the signature; TargetUser is empty on DuckDB.
 	SourceRole string `json:"source_role,omitempty"`
 	TargetUser string `json:"target_user,omitempty"`
+	// PeriodOpen says that the period had not ended when it was closed.
+	PeriodOpen bool `json:"period_open,omitempty"`
+	// Statement is the exact text that was signed with a key, and SSH its detached signature. At is then the time
+	// that the signer states, and RecordedAt the worker's.
+	Statement  string    `json:"statement,omitempty"`
+	SSH        string    `json:"signature,omitempty"`
+	RecordedAt time.Time `json:"recorded_at,omitzero"`
 }
+
+// HasKey reports whether the sign-off claims to be made with a key, and not with a name alone.
+func (s Signature) HasKey() bool { return s.Statement != "" || s.SSH != "" }
 
 // Sealed is a close as it is stored: the exact bytes that its hash covers, and who has signed them.
 type Sealed struct {
@@ -168,7 +178,7 @@ func Seal(c Close) (Sealed, error) {
 	if err != nil {
 		return Sealed{}, fmt.Errorf("encode the evidence: %w", err)
 	}
-	return Sealed{Format: Format, Close: c, Hash: hash(document), Document: document, Signatures: []Signature{}}, nil
+	return Sealed{Format: Format, Close: c, Hash: Hash(document), Document: document, Signatures: []Signature{}}, nil
 }
 
 // ErrNewer is Open's error for a format that this release does not know.
@@ -176,7 +186,7 @@ var ErrNewer = errors.New("the evidence was written by a newer Tidemark")
 
 // Open decodes a stored close, and fails if it no longer has the hash that was stored with it.
 func Open(document []byte, storedHash string, signatures [][]byte) (Sealed, error) {
-	sealed := Sealed{Hash: hash(document), Document: document, Signatures: make([]Signature, len(signatures))}
+	sealed := Sealed{Hash: Hash(document), Document: document, Signatures: make([]Signature, len(signatures))}
 	if sealed.Hash != storedHash {
 		return sealed, fmt.Errorf("the evidence %.12s has been altered since it was stored", storedHash)
 	}
@@ -197,7 +207,8 @@ func Open(document []byte, storedHash string, signatures [][]byte) (Sealed, erro
 	return sealed, nil
 }
 
-func hash(document []byte) string {
+// Hash is the SHA-256 of a document, in hex.
+func Hash(document []byte) string {
 	sum := sha256.Sum256(document)
 	return hex.EncodeToString(sum[:])
 }

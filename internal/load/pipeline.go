@@ -20,8 +20,10 @@ import (
 
 // Pipeline joins one source to one target.
 type Pipeline struct {
-	Source  *postgres.Source
-	Store   *warehouse.Store
+	Source *postgres.Source
+	Store  *warehouse.Store
+	// Signers is the config's, so that a worker checks a sign-off against its own file.
+	Signers string
 	maskKey []byte
 	scratch *scratch.Space
 }
@@ -37,7 +39,7 @@ const (
 
 // Open returns a config's pipeline without connecting to either end.
 func Open(c *config.Config, access Access) (*Pipeline, error) {
-	p := &Pipeline{scratch: &scratch.Space{}}
+	p := &Pipeline{Signers: c.Signers, scratch: &scratch.Space{}}
 	// A table that masks without a key fails when it is planned, and says why.
 	if key, err := c.MaskKey.Reveal(); err == nil {
 		p.maskKey = []byte(key)
