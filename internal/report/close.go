@@ -15,7 +15,15 @@ const (
 	instantLayout = "2 January 2006, 15:04:05 MST"
 )
 
-// Close writes the printable page for one period's closes, one for each table.
+// Edition counts the changes to what a close's page says. `verify` compares a page of this edition word for word, and
+// of any other only the figures and the verdict. So raise it in a release that changes a word.
+const Edition = 2
+
+// fewTables is how many tables' details a page shows without being asked.
+const fewTables = 8
+
+// Close writes the printable page for one period's closes, each of a table or a group. It depends on nothing but
+// them, so that `verify` can make it again.
 func Close(w io.Writer, closes []evidence.Sealed) error {
 	if len(closes) == 0 {
 		return errors.New("there is no close to show; run tidemark close PERIOD first")
@@ -25,47 +33,128 @@ func Close(w io.Writer, closes []evidence.Sealed) error {
 	if err != nil {
 		return err
 	}
-	page := closePage{Pipeline: first.Pipeline, Period: first.Period, Title: periodTitle(first.Period, zone), Days: days(first.Period, zone)}
-	for i, sealed := range closes {
+	page := closePage{
+		clock: clock{zone}, Edition: Edition, Pipeline: first.Pipeline, Period: first.Period,
+		Title: periodTitle(first.Period, zone), Days: days(first.Period, zone),
+	}
+	for _, sealed := range closes {
 		if name := sealed.Close.Period.Name; name != first.Period.Name {
 			return fmt.Errorf("the closes are of %s and %s; write a page for each period", first.Period.Name, name)
 		}
 		if err := sealed.Close.CheckShape(); err != nil {
 			return err
 		}
-		page.Tables = append(page.Tables, closedTableOf(i+1, sealed, zone))
+		shown := shownCloseOf(sealed, page.clock)
+		page.Closes, page.TieOuts = append(page.Closes, shown), append(page.TieOuts, tieOutsOf(sealed.Close)...)
+		for _, table := range sealed.Close.Tables() {
+			page.Tables = append(page.Tables, closedTableOf(len(page.Tables)+1, table, shown))
+		}
 	}
 	return render(w, "close.html", page)
 }
 
 type closePage struct {
+	clock
+	Edition     int
 	Pipeline    string
 	Period      evidence.Period
 	Title, Days string
-	Tables      []closedTable
+	Closes      []*shownClose
+	Tables      tableList
+	TieOuts     []tieOut
 }
 
-func (p closePage) those(keep func(closedTable) bool) []closedTable {
-	return slices.DeleteFunc(slices.Clone(p.Tables), func(t closedTable) bool { return !keep(t) })
+func only[List ~[]T, T any](all List, keep func(T) bool) List {
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
 }
 
 func (p closePage) Several() bool { return len(p.Tables) > 1 }
 
-func (p closePage) Mismatched() []closedTable {
-	return p.those(func(t closedTable) bool { return !t.Matched })
+func (p closePage) Many() bool { return len(p.Tables) > fewTables }
+
+// Sole is nil on a page of several closes.
+func (p closePage) Sole() *shownClose {
+	if len(p.Closes) > 1 {
+		return nil
+	}
+	return p.Closes[0]
 }
 
-func (p closePage) WithBadValues() []closedTable {
-	return p.those(func(t closedTable) bool { return t.BadValueRows > 0 })
+func (p closePage) Unmatched() []*shownClose {
+	return only(p.Closes, func(c *shownClose) bool { return !c.Matched })
 }
 
-func (p closePage) Early() []closedTable {
-	return p.those(func(t closedTable) bool { return t.AsOf.Before(t.Period.To) })
+func (p closePage) WithFindings() []*shownClose {
+	return only(p.Closes, func(c *shownClose) bool { return len(c.Findings) > 0 })
+}
+
+func (p closePage) SignedCount() int {
+	return len(only(p.Closes, func(c *shownClose) bool { return len(c.Signers()) > 0 }))
+}
+
+func (p closePage) Mismatched() tableList {
+	return only(p.Tables, func(t *closedTable) bool { return !t.Matched })
+}
+
+func (p closePage) WithBadValues() tableList {
+	return only(p.Tables, func(t *closedTable) bool { return t.BadValueRows > 0 })
+}
+
+func (p closePage) Early() tableList {
+	return only(p.Tables, func(t *closedTable) bool { return t.Open() })
 }
 
 // Partial lists the tables whose scope leaves out the start of the period.
-func (p closePage) Partial() []closedTable {
-	return p.those(func(t closedTable) bool { return t.Scope.Since.After(t.Period.From) })
+func (p closePage) Partial() tableList {
+	return only(p.Tables, func(t *closedTable) bool { return t.Scope.Since.After(t.Period.From) })
+}
+
+func (p closePage) WithPeriod() tableList { return only(p.Tables, (*closedTable).HasPeriod) }
+
+// Revised lists the tables whose period has an earlier revision that was signed.
+func (p closePage) Revised() tableList {
+	return only(p.Tables, func(t *closedTable) bool { return t.SinceSigned != nil })
+}
+
+func (p closePage) DifferFromSigned() tableList {
+	return only(p.Tables, func(t *closedTable) bool { return len(t.FromSigned.Lines) > 0 })
+}
+
+func (p closePage) Rolled() tableList {
+	return only(p.Tables, func(t *closedTable) bool { return t.RollForward != nil })
+}
+
+func (p closePage) WithRemainder() tableList {
+	return only(p.Tables, func(t *closedTable) bool { return t.Roll.Remainder })
+}
+
+func (p closePage) WithUndone() tableList {
+	return only(p.Tables, func(t *closedTable) bool { return len(t.Roll.Undone.Lines) > 0 })
+}
+
+func (p closePage) WithChangedPeriods() tableList {
+	return only(p.Tables, (*closedTable).HasChangedPeriods)
+}
+
+// Watched lists the tables for which "no change to a closed period" means something.
+func (p closePage) Watched() tableList {
+	return only(p.Rolled(), (*closedTable).HasPeriod)
+}
+
+func (p closePage) Unwatched() tableList {
+	return only(p.Tables, func(t *closedTable) bool { return t.RollForward == nil || !t.HasPeriod() })
+}
+
+func (p closePage) WithoutSums() tableList {
+	return only(p.Tables, func(t *closedTable) bool { return t.RollForward == nil })
+}
+
+func (p closePage) BrokenTieOuts() []tieOut {
+	return only(p.TieOuts, func(k tieOut) bool { return !k.Matches })
+}
+
+func (p closePage) SourceTieOuts() []tieOut {
+	return only(p.TieOuts, func(k tieOut) bool { return k.SourceIsOut })
 }
 
 func periodTitle(p evidence.Period, zone *time.Location) string {

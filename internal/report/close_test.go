@@ -44,11 +44,12 @@ func TestCloseThatMatches(t *testing.T) {
 	text := closeText(t, sealed)
 	assertInOrder(t, text,
 		"March 2026", "1 March 2026 to 31 March 2026, Europe/Paris", "The replica matches the source",
-		"As of 1 April 2026, 06:00:07 CEST (1 April 2026, 04:00:07 UTC)", "Every row.", "not compared: passenger_name",
 		"Totals for the period", "EUR Rows 2,904,113 2,904,113 0 ✓ Matches", "Sum of fare_amount 612,448,190.35 612,448,190.35 0.00 ✓ Matches",
+		sealed.Hash, "Awaiting signature", "tidemark signoff 2026-03 public.bookings --evidence "+sealed.Hash[:16]+" --by NAME",
+		"As of 1 April 2026, 06:00:07 CEST (1 April 2026, 04:00:07 UTC)", "Every row.", "not compared: passenger_name",
 		"Totals for the whole table", "(no value) Rows 12", "−1,840.00 −1,840.00 0.00", "none none 0.00",
 		"23,844 rows", "14,210 added, 9,034 changed and 600 removed", "For 612 of them", "Values that did not fit None.",
-		sealed.Hash, "Awaiting signature", "tidemark signoff 2026-03 --by NAME", "order-independent sum of the SHA-256")
+		"order-independent sum of the SHA-256")
 	for _, unwanted := range []string{"Differs", "had not ended", "are left out", "did not fit the warehouse"} {
 		assert.NotContains(t, text, unwanted)
 	}
@@ -68,8 +69,8 @@ func TestCloseThatDiffers(t *testing.T) {
 		"Sum of fare_amount (in the period, currency EUR): the replica has 0.01 less than the source.",
 		"Rows (whole table): the replica has 1 more than the source.", "1 more figure",
 		"tidemark reconcile public.bookings --level values", "tidemark close 2026-03 public.bookings",
-		"3 rows of public.bookings have a value that did not fit", "As of",
-		"612,448,190.35 612,448,190.34 −0.01 ✗ Differs", "+1,250.00 ✗ Differs", "Some of them", "88123 fare_amount NaN", "cannot be signed")
+		"3 rows of public.bookings have a value that did not fit",
+		"612,448,190.35 612,448,190.34 −0.01 ✗ Differs", "cannot be signed", "+1,250.00 ✗ Differs", "Some of them", "88123 fare_amount NaN")
 	assert.NotContains(t, text, "tidemark signoff")
 }
 
@@ -82,7 +83,7 @@ func TestCloseOfSeveralTables(t *testing.T) {
 	refunds.Scope = evidence.Scope{Columns: []string{"id"}, Where: "region = 'EU'", RowSecurity: true, Since: refunds.Period.From.AddDate(0, 0, 9)}
 	assertInOrder(t, closeText(t, seal(t, signed, job.Actor{Name: "Controller", Client: "finance@laptop", Reason: "Agreed to the ledger"}), seal(t, refunds)),
 		"does not match the source in 1 of 2 tables", "the checksum does not", `tidemark reconcile 'public."Refund lines"' --level values`,
-		`Older rows of public."Refund lines" are left out`, "2 Signed", "1 Cannot be signed",
+		`Older rows of public."Refund lines" are left out`, "1 Cannot be signed", "2 Signed",
 		"Signed by Controller on 1 April 2026, 08:30:00 CEST", "Agreed to the ledger", "is not verified",
 		"Every row from 10 March 2026, 00:00:00 CET on that meets the condition region = 'EU'.", "no totals for the period alone", "wrote no rows")
 }

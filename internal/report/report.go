@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/tidemark-dev/tidemark/internal/words"
+	"github.com/tidemark-dev/tidemark/job"
 )
 
 //go:embed templates
@@ -21,7 +22,7 @@ var files embed.FS
 // templates are parsed on first use, because most commands write no page.
 var templates = sync.OnceValue(func() *template.Template {
 	list := func(items []string) string { return english.WordSeries(items, "and") }
-	helpers := template.FuncMap{"count": words.Number, "plural": words.Plural, "list": list, "shell": shellWord}
+	helpers := template.FuncMap{"count": words.Number, "plural": words.Plural, "list": list, "shell": shellWord, "command": job.Command}
 	return template.Must(template.New("").Funcs(helpers).ParseFS(files, "templates/*"))
 })
 

@@ -1,0 +1,96 @@
+package report
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/html"
+
+	"github.com/tidemark-dev/tidemark/internal/evidence"
+)
+
+// Reading is a close's page without its markup.
+type Reading struct {
+	// Edition is that of the page's wording. The first release's pages state none, and are edition 1.
+	Edition int
+	Words   []string
+	// Closes are the hashes of those that it shows. Every edition puts each after an element that says "Evidence hash".
+	Closes []string
+	// Active names the first element or attribute that no page of Tidemark's has, and that could show other text.
+	Active string
+}
+
+var (
+	inline = []string{"a", "b", "code", "em", "i", "span", "strong"}
+	active = []string{"script", "img", "image", "iframe", "object", "embed", "link", "input", "textarea", "video", "template", "noscript"}
+)
+
+// Read returns what a page says, in order.
+func Read(page []byte) Reading {
+	r, tokens := Reading{Edition: 1}, html.NewTokenizer(bytes.NewReader(page))
+	var text strings.Builder
+	var last string
+	for skip := false; tokens.Next() != html.ErrorToken; {
+		token := tokens.Token()
+		if token.Type == html.TextToken {
+			if own := strings.TrimSpace(token.Data); own != "" {
+				if last == "Evidence hash" && hashWord.MatchString(own) {
+					r.Closes = append(r.Closes, own)
+				}
+				last = own
+			}
+			// Only zeros that line up decimal points are passed over.
+			if !skip || strings.Trim(token.Data, ".0") != "" {
+				text.WriteString(token.Data)
+			}
+			continue
+		}
+		attributes := map[string]string{}
+		for _, a := range token.Attr {
+			if attributes[a.Key] = a.Val; r.Active == "" && (a.Key == "hidden" || strings.HasPrefix(a.Key, "on")) {
+				r.Active = a.Key
+			}
+		}
+		switch skip = attributes["class"] == "pad"; {
+		case token.Type == html.CommentToken:
+			continue
+		case token.Type == html.StartTagToken && token.Data == "style":
+			tokens.Next()
+		case attributes["name"] == "tidemark-edition":
+			r.Edition, _ = strconv.Atoi(attributes["content"])
+		case r.Active == "" && slices.Contains(active, token.Data):
+			r.Active = token.Data
+		}
+		if !slices.Contains(inline, token.Data) {
+			text.WriteByte(' ')
+		}
+	}
+	r.Words = strings.Fields(text.String())
+	return r
+}
+
+var hashWord = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+// FigureLists returns the words of each list of totals in a close, in the order in which every edition shows them.
+func FigureLists(c evidence.Close) (lists [][]string) {
+	for _, t := range c.Tables() {
+		for _, groups := range [][]evidence.Group{t.InPeriod, t.Whole} {
+			var list []string
+			for _, g := range totalsOf(t, "", groups).Groups {
+				for _, l := range g.Labels {
+					list = append(list, strings.Fields(l.Text)...)
+				}
+				for _, f := range g.Figures {
+					list = append(list, f.Source.Text, f.Replica.Text, f.Difference.Text)
+				}
+			}
+			lists = append(lists, list)
+		}
+		rows := figureOf("", t.Rows, numberFormat{})
+		lists = append(lists, []string{rows.Source.Text, rows.Replica.Text, t.Checksum.Source, t.Checksum.Target})
+	}
+	return lists
+}
