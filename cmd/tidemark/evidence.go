@@ -3,24 +3,73 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/tidemark-dev/tidemark/config"
+	"github.com/tidemark-dev/tidemark/internal/closing"
 	"github.com/tidemark-dev/tidemark/internal/evidence"
+	"github.com/tidemark-dev/tidemark/internal/folder"
 	"github.com/tidemark-dev/tidemark/internal/report"
+	"github.com/tidemark-dev/tidemark/internal/warehouse"
 )
 
 // filing says where a command's evidence goes, and how many tables it was asked about.
 type filing struct {
 	period, out string
 	tables      int
+}
+
+// history is the revisions of a table's or a group's close of one period, the oldest first.
+type history struct {
+	table     config.Table
+	revisions []evidence.Sealed
+}
+
+func (h history) closed() bool { return len(h.revisions) > 0 }
+
+func (h history) find(hash string) int {
+	return slices.IndexFunc(h.revisions, func(s evidence.Sealed) bool { return s.Hash == hash })
+}
+
+// historiesOf reads each table's or group's history once. A member has one of its own if it was closed before it
+// joined its group.
+func (a *app) historiesOf(ctx context.Context, tables []config.Table, period string) (histories []history, err error) {
+	err = a.withStore(ctx, func(ctx context.Context, store *warehouse.Store) error {
+		closed := map[string]bool{}
+		for _, table := range tables {
+			for _, t := range []config.Table{a.config.UnitOf(table), table} {
+				if _, read := closed[t.ID()]; !read {
+					revisions, err := closing.Closes(ctx, store, t, period)
+					if err != nil {
+						return err
+					}
+					if closed[t.ID()] = len(revisions) > 0; closed[t.ID()] || !t.IsMember() {
+						histories = append(histories, history{t, revisions})
+					}
+				}
+				if closed[t.ID()] {
+					break
+				}
+			}
+		}
+		return nil
+	})
+	return histories, err
+}
+
+// inForce leaves out a group that has no close, if all of its tables that were asked for have their own.
+func inForce(histories []history, tables []config.Table) []history {
+	return slices.DeleteFunc(slices.Clone(histories), func(g history) bool {
+		return g.table.IsGroup() && !g.closed() && !slices.ContainsFunc(tables, func(t config.Table) bool {
+			return t.Group == g.table.Group && (t.IsGroup() || !slices.ContainsFunc(histories, func(h history) bool { return h.table.ID() == t.ID() }))
+		})
+	})
 }
 
 // performOnCloses runs closes or sign-offs, and writes out the evidence as it then stands.
@@ -38,40 +87,108 @@ func (a *app) performOnCloses(ctx context.Context, submissions []*submission, f 
 	return a.report(results, describe)
 }
 
-// writeEvidence fetches the evidence from the target, since totals do not pass through Temporal. Each
-// revision has files of its own, so none is overwritten by a later one.
+// writeEvidence fetches the evidence from the target, since totals do not pass through Temporal.
 func (a *app) writeEvidence(ctx context.Context, tables []config.Table, results []result, f filing) error {
 	if !slices.ContainsFunc(results, func(r result) bool { return r.Close != nil }) {
 		return nil
 	}
-	closes, err := a.storedCloses(ctx, tables, f.period)
+	histories, err := a.historiesOf(ctx, tables, f.period)
 	if err != nil {
 		return err
 	}
 	dir := filepath.Join(cmp.Or(f.out, filepath.Join(filepath.Dir(a.config.Path), "closes")), f.period)
-	var all []evidence.Sealed
-	for i := range results {
-		r := &results[i]
-		at := slices.IndexFunc(closes[i], func(c evidence.Sealed) bool { return r.Close != nil && c.Hash == r.Close.Hash })
-		if at < 0 {
+	for _, h := range histories {
+		asked := func(hash string) bool {
+			return slices.ContainsFunc(results, func(r result) bool { return r.Close != nil && r.Close.Hash == hash })
+		}
+		paths, err := a.writeHistory(dir, h, asked)
+		if err != nil {
+			return err
+		}
+		for i, r := range results {
+			if r.Close != nil && paths[r.Close.Hash] != nil {
+				results[i].Files = paths[r.Close.Hash]
+			}
+		}
+	}
+	complete := len(results) >= f.tables && !slices.ContainsFunc(results, func(r result) bool { return r.Close == nil })
+	return a.writeIndex(ctx, dir, f.period, histories, complete)
+}
+
+// writeHistory writes the revisions that were asked for, and any other that the folder lacks or has without its
+// signatures: a scheduled close writes no files, and `verify` needs every revision. It returns the paths by hash.
+func (a *app) writeHistory(dir string, h history, asked func(hash string) bool) (map[string][]string, error) {
+	paths := map[string][]string{}
+	for _, sealed := range h.revisions {
+		place := folder.Find(dir, h.table, sealed)
+		if place.Current && !asked(sealed.Hash) {
 			continue
 		}
-		sealed := closes[i][at]
-		stem := filepath.Join(dir, fmt.Sprintf("%s-r%d", url.PathEscape(tables[i].As), r.Close.Revision))
-		r.Files, all = []string{stem + ".html", stem + ".json"}, append(all, sealed)
-		err = errors.Join(err,
-			writeFile(r.Files[0], func(w io.Writer) error { return report.Close(w, []evidence.Sealed{sealed}) }),
-			// Not indented: the hash covers the evidence's exact bytes.
-			writeFile(r.Files[1], func(w io.Writer) error { return json.NewEncoder(w).Encode(sealed) }))
-	}
-	index := filepath.Join(dir, "index.html")
-	if err != nil || len(all) < max(f.tables, 2) {
-		// A page that lacks a table, or shows an earlier revision, would say that everything matches.
-		if removal := os.Remove(index); !os.IsNotExist(removal) {
-			err = cmp.Or(err, removal)
+		if place.Taken != "" {
+			a.say("warning: " + place.Taken + " has other evidence or signatures than the target, and is kept; the new files have a longer name")
 		}
+		for _, file := range folder.Files(place.Stem, sealed) {
+			if err := writeFile(file.Path, file.Write); err != nil {
+				return nil, err
+			}
+			paths[sealed.Hash] = append(paths[sealed.Hash], file.Path)
+		}
+	}
+	return paths, nil
+}
+
+// writeIndex keeps index.html at the latest revision of each close on it, and adds the command's. It begins one only
+// if no table lacks its close, since the page would say that everything matches.
+func (a *app) writeIndex(ctx context.Context, dir, period string, histories []history, complete bool) error {
+	index := filepath.Join(dir, folder.Index)
+	switch page, err := folder.Read(index); {
+	case errors.Is(err, fs.ErrNotExist):
+		if !complete {
+			return nil
+		}
+	case err != nil:
 		return err
+	default:
+		shown := report.Read(page).Closes
+		if histories, err = a.withShown(ctx, period, histories, shown); err != nil {
+			a.say("warning: " + index + " is left as it was: " + err.Error())
+			return nil
+		}
+		if slices.ContainsFunc(shown, func(hash string) bool { return !anyHas(histories, hash) }) {
+			aside := folder.Aside(index, page)
+			a.say("warning: " + index + " shows closes that this target or config no longer has, and is kept as " + aside)
+			if err := os.Rename(index, aside); err != nil {
+				return err
+			}
+		}
+	}
+	var latest []evidence.Sealed
+	for _, h := range histories {
+		if h.closed() {
+			latest = append(latest, h.revisions[len(h.revisions)-1])
+		}
+	}
+	if len(latest) < 2 {
+		return nil
+	}
+	for _, h := range histories {
+		if _, err := a.writeHistory(dir, h, func(string) bool { return false }); err != nil {
+			return err
+		}
 	}
 	a.say("one page for all tables: " + index)
-	return writeFile(index, func(w io.Writer) error { return report.Close(w, all) })
+	return writeFile(index, func(w io.Writer) error { return report.Close(w, latest) })
+}
+
+// withShown adds the histories that have one of the hashes, and returns all in the config's order.
+func (a *app) withShown(ctx context.Context, period string, histories []history, hashes []string) ([]history, error) {
+	all, err := a.historiesOf(ctx, a.config.Tables, period)
+	return slices.DeleteFunc(all, func(h history) bool {
+		return !slices.ContainsFunc(hashes, func(hash string) bool { return h.find(hash) >= 0 }) &&
+			!slices.ContainsFunc(histories, func(asked history) bool { return asked.table.ID() == h.table.ID() })
+	}), err
+}
+
+func anyHas(histories []history, hash string) bool {
+	return slices.ContainsFunc(histories, func(h history) bool { return h.find(hash) >= 0 })
 }

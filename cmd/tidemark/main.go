@@ -93,7 +93,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or config; 3 a table is held; 4 differ
 		commands []*cobra.Command
 	}{
 		{"Replicate:", []*cobra.Command{initCommand(a), checkCommand(a), syncCommand(a), reconcileCommand(a), adoptCommand(a)}},
-		{"Prove:", []*cobra.Command{closeCommand(a), signoffCommand(a)}},
+		{"Prove:", []*cobra.Command{closeCommand(a), signoffCommand(a), verifyCommand(a)}},
 		{"Run unattended:", []*cobra.Command{applyCommand(a), workerCommand(a), statusCommand(a), runsCommand(a), reportCommand(a)}},
 		{"Step in:", append(orderCommands(a), reseedCommand(a), reloadCommand(a), renameCommand(a), removeCommand(a))},
 	} {

@@ -74,8 +74,9 @@ func TestPeriodsEndInTheConfiguredTimeZone(t *testing.T) {
 		r.Run(1, "close", "2024-04")
 		require.Contains(t, r.Run(0, "signoff", "2024-04", "--by", "Controller").Stderr, "public.days has no such close")
 		require.NoFileExists(t, r.Path("closes", "2024-04", "index.html"), "it would say that all tables match")
-		r.Run(0, "close", "2024-03", "clocks")
-		require.NoFileExists(t, r.Path("closes", "2024-03", "index.html"), "it would show an earlier revision")
+		again := r.One(0, "close", "2024-03", "clocks")
+		require.Contains(t, readFile(r, "closes", "2024-03", "index.html"), again.Close.Hash, "the index shows the latest revision")
+		r.Run(0, "verify", "closes")
 	})
 }
 

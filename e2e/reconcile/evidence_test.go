@@ -48,7 +48,7 @@ type evidence struct {
 // readEvidence reads the files that a command wrote, and requires that the hash covers the evidence.
 func readEvidence(t *testing.T, table rig.Table) (e evidence) {
 	t.Helper()
-	require.Len(t, table.Files, 2)
+	require.GreaterOrEqual(t, len(table.Files), 3)
 	page, err := os.ReadFile(table.Files[0])
 	require.NoError(t, err)
 	text, err := os.ReadFile(table.Files[1])
@@ -85,4 +85,11 @@ func agreed(t *testing.T, groups []group) (rows [][]string) {
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+func readFile(r *rig.Rig, path ...string) string {
+	r.T.Helper()
+	text, err := os.ReadFile(r.Path(path...))
+	require.NoError(r.T, err)
+	return string(text)
 }

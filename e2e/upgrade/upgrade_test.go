@@ -148,7 +148,7 @@ func (s *site) slots() [][]string {
 
 func (s *site) evidenceFile(table rig.Table) string {
 	s.T.Helper()
-	require.Len(s.T, table.Files, 2)
+	require.GreaterOrEqual(s.T, len(table.Files), 2)
 	text, err := os.ReadFile(table.Files[1])
 	require.NoError(s.T, err)
 	return string(text)

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/signing"
+	"github.com/tidemark-dev/tidemark/internal/verify"
+	"github.com/tidemark-dev/tidemark/internal/words"
+)
+
+func verifyCommand(a *app) *cobra.Command {
+	var signersFile string
+	c := a.reporting(&cobra.Command{
+		Use:   "verify PATH...",
+		Short: "Check the files of closes, with no config, database or network",
+		Long: `Check the hashes, arithmetic, chain and signatures of closes, and that their pages and CSV files say what the
+evidence says. A PATH is the folder of all closes, a period's folder, or a close's file. Exits 4 on any fault.`,
+		Example: "  tidemark verify closes/2026-03 --signers allowed_signers",
+		Args:    cobra.MinimumNArgs(1),
+	}, func(_ context.Context, paths []string) error {
+		signers, err := auditorsSigners(signersFile, paths)
+		if err != nil {
+			return err
+		}
+		result, err := verify.Paths(paths, signers)
+		if err != nil {
+			return err
+		}
+		if a.json {
+			err = printJSON(a, result)
+		} else {
+			a.print(describeVerification(result))
+		}
+		if err == nil && len(result.Faults) > 0 {
+			return exitDifferent
+		}
+		return err
+	})
+	c.ValidArgsFunction = nil
+	c.Flags().StringVar(&signersFile, "signers", "", "require that each signature's key is in this allowed_signers `FILE`")
+	return c
+}
+
+// auditorsSigners refuses a file among the evidence, since whoever could edit that could also list a key of their own.
+func auditorsSigners(file string, paths []string) (*signing.Signers, error) {
+	if file == "" {
+		return nil, nil
+	}
+	signers, err := signing.ReadSigners(file)
+	if err != nil {
+		return nil, fault.Wrap(fault.Usage, err, "give --signers a file in the format of OpenSSH's allowed_signers")
+	}
+	file, _ = filepath.Abs(file) // It has just been read.
+	for _, path := range paths {
+		dir, _ := filepath.Abs(path) // A bad path is reported later.
+		if info, err := os.Stat(dir); err == nil && info.IsDir() && strings.HasPrefix(file, dir+string(filepath.Separator)) {
+			return nil, usage(file+" is in the folder of the evidence, so it cannot vouch for that evidence",
+				"get the signers' public keys from them by another way, and keep that file outside "+path)
+		}
+	}
+	return signers, nil
+}
+
+func describeVerification(r verify.Result) string {
+	var lines []string
+	for _, c := range r.Closes {
+		verdict := "says that the replica matched"
+		if !c.Matched {
+			verdict = "says that the replica DID NOT MATCH"
+		}
+		lines = append(lines, fmt.Sprintf("%s: %s, revision %d, %s", c.Table, c.Period, c.Revision, verdict), "  evidence "+c.Hash)
+		for _, s := range c.Signatures {
+			proof := "a name alone, which nothing verifies"
+			if s.Listed {
+				proof = "the listed key " + s.Key
+			} else if s.Key != "" {
+				proof = "the key " + s.Key + "; give --signers to check whose it is"
+			}
+			lines = append(lines, fmt.Sprintf("  signed by %s at %s, with %s", s.Name, words.Instant(s.At), proof))
+		}
+		if len(c.Signatures) == 0 {
+			lines = append(lines, "  no valid signature, so only a copy of that hash from elsewhere can show that it is the original")
+		}
+	}
+	for _, note := range r.Notes {
+		lines = append(lines, "note: "+note.File+": "+note.Text)
+	}
+	for _, f := range r.Faults {
+		lines = append(lines, "FAULT: "+f.File+": "+f.Text)
+	}
+	if n := int64(len(r.Faults)); n > 0 {
+		lines = append(lines, words.Plural(n, "fault")+": do not rely on these files")
+	} else {
+		lines = append(lines, "no fault in "+words.Plural(int64(len(r.Closes)), "close"))
+	}
+	// Text from the files must not add lines or move the cursor.
+	for i, line := range lines {
+		lines[i] = strings.Map(func(r rune) rune {
+			if unicode.IsControl(r) {
+				return unicode.ReplacementChar
+			}
+			return r
+		}, line)
+	}
+	return strings.Join(lines, "\n")
+}
