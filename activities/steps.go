@@ -37,6 +37,7 @@ func (a *activities) registerSteps(r worker.ActivityRegistry) {
 
 	register(a, r, step.Reseed, forJob(a, control.Reseed))
 	register(a, r, step.Signoff, forJob(a, closing.Signoff))
+	register(a, r, step.Accept, forJob(a, closing.Accept))
 	register(a, r, step.Remove, forJob(a, control.Remove))
 	register(a, r, step.FindHold, forJob(a, inspect.FindHold))
 	register(a, r, step.Discard, forJob(a, control.Discard))

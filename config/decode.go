@@ -25,6 +25,8 @@ const (
 	// sectionsByNameForm maps any name to a section, and sectionListForm is a list of sections.
 	sectionsByNameForm
 	sectionListForm
+	// textsByNameForm maps any name to a text.
+	textsByNameForm
 	// defaultsForm and tablesForm are read last, since they need each other and the time zone.
 	defaultsForm
 	tablesForm

@@ -17,11 +17,20 @@ type Group struct {
 	Skips bool `json:"skips,omitempty"`
 	// Publication is one that a DBA made, or empty.
 	Publication string `json:"publication,omitempty"`
+	// CloseSchedule, if set, stands for those of the entries. Checks are the tie-outs of a close.
+	CloseSchedule Schedule `json:"close_schedule,omitzero"`
+	Checks        []Check  `json:"checks,omitempty"`
 	// Entries keep their patterns, which every cut expands anew.
 	Entries packed.List[Table] `json:"entries"`
 	// Except names tables that the patterns may match, and that are not members. Exclude is exclude_tables.
 	Except  packed.List[string] `json:"except,omitempty"`
 	Exclude packed.List[string] `json:"exclude,omitempty"`
+}
+
+// Check is a query that yields one number, with {table} for a member's rows.
+type Check struct {
+	Name string `json:"name"`
+	SQL  string `json:"sql"`
 }
 
 const groupPrefix = "group/"
@@ -68,7 +77,7 @@ func (c *Config) UnitOf(table Table) Table {
 	}
 	unit, entries := UnitOfGroup(table.Group), c.groups[at].Entries
 	unit.takeTimes(entries[0])
-	unit.MaxRetainedWAL = entries[0].MaxRetainedWAL
+	unit.MaxRetainedWAL, unit.Close.Schedule = entries[0].MaxRetainedWAL, c.groups[at].CloseSchedule
 	for _, entry := range entries {
 		unit.FromLog, unit.MaxRetainedWAL = unit.FromLog || entry.FromLog, min(unit.MaxRetainedWAL, entry.MaxRetainedWAL)
 	}

@@ -24,7 +24,32 @@ func (g *groupEntry) keys() []key {
 	return append(slices.DeleteFunc(g.times.sharedKeys(), func(k key) bool { return !slices.Contains(timeKeys, k.name) }),
 		key{"on_problem", either(&g.Skips, "hold", "skip")},
 		key{"publication", text(&g.Publication)},
+		key{"close", section(key{"schedule", schedule(&g.CloseSchedule)}, key{"checks", checks(&g.Checks)})},
 	)
+}
+
+// maxChecks bounds how long a close holds its snapshot for them, and maxCheckBytes what they add to a workflow's state.
+const (
+	maxChecks     = 100
+	maxCheckBytes = 10_000
+)
+
+func checks(into *[]Check) setting {
+	return setting{form: textsByNameForm, read: func(d *decoder, path string, n *node) {
+		if n.kind != mapNode || len(n.entries) > maxChecks {
+			d.add(n.at, fmt.Sprintf("%s must map up to %d names to their queries", path, maxChecks), `write checks: {orphans: "SELECT count(*) FROM {lines} l WHERE ..."}`)
+			return
+		}
+		for _, e := range n.entries {
+			check, path := Check{Name: e.key}, joinPath(path, e.key)
+			if len(e.value.text) > maxCheckBytes || e.value.kind == nullNode || strings.Trim(e.value.text, "; \t\n") == "" {
+				d.add(e.at, fmt.Sprintf("%s must be one query of up to %d bytes", path, maxCheckBytes), "write a SELECT that yields one number, in quotes or after >")
+				continue
+			}
+			query(&check.SQL).read(d, path, e.value)
+			*into = append(*into, check)
+		}
+	}}
 }
 
 // ParseGroupName ignores case, as the targets do for the names of its tables there.

@@ -75,7 +75,7 @@ tables:
 		Deletes:   Deletes{Soft: true, Max: new(int64(0)), When: "gone", Log: DeleteLog{"audit", "purged", []string{"x", "y"}, "at"}},
 		Schedule:  Schedule{Every: 15 * time.Minute},
 		Reconcile: Reconcile{Quick: Schedule{Cron: "0 * * * *"}, Values: Schedule{Cron: "0 3 * * sun"}},
-		Close:     Close{Schedule{Cron: "0 0 1 * *"}, "day", []string{"fare"}, []string{"a"}, true, time.Hour},
+		Close:     Close{Schedule{Cron: "0 0 1 * *"}, "day", "", []string{"fare"}, []string{"a"}, true, time.Hour},
 		Deadline:  "04:00", MaxStaleness: 24 * time.Hour, WaitFor: WaitFor{"SELECT true", time.Minute, 2 * time.Hour},
 		MaxRows: 1_000_000, MaxRowsPerSecond: 10_000, MaxRetainedWAL: 2_000_000_000,
 	}, c.Tables[0])

@@ -155,6 +155,10 @@ func (d descriptions) value(path string, s setting) *jsonschema.Schema {
 		byName := orNull("object")
 		byName.PatternProperties = map[string]*jsonschema.Schema{".": d.object(path+".NAME", s.keys)}
 		return byName
+	case textsByNameForm:
+		byName := orNull("object")
+		byName.PatternProperties = map[string]*jsonschema.Schema{".": {Type: "string"}}
+		return byName
 	case sectionListForm:
 		item := d.object(path, s.keys)
 		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "array", Items: item}, item}}

@@ -104,6 +104,14 @@ func (t Table) ChoosesCursor() bool {
 	return strings.EqualFold(t.Cursor, "auto") && t.MoreCursors == nil
 }
 
+// PeriodColumnZone is the zone that the config gives a period column without one, or empty.
+func (t Table) PeriodColumnZone() string {
+	if t.Close.PeriodTimezone == "" && t.StatesCursorTimezone() {
+		return t.CursorTimezone
+	}
+	return t.Close.PeriodTimezone
+}
+
 // StatesCursorTimezone reports whether the config says which zone the cursor is written in.
 func (t Table) StatesCursorTimezone() bool { return t.CursorTimezoneSet || t.CursorTimezone != "UTC" }
 
@@ -185,9 +193,11 @@ type Reconcile struct {
 type Close struct {
 	Schedule     Schedule `json:"schedule,omitzero"`
 	PeriodColumn string   `json:"period_column,omitempty"`
-	Sum          []string `json:"sum,omitempty"`
-	By           []string `json:"by,omitempty"`
-	Keep         bool     `json:"keep,omitempty"`
+	// PeriodTimezone is the zone of a period column that has none, or empty.
+	PeriodTimezone string   `json:"period_timezone,omitempty"`
+	Sum            []string `json:"sum,omitempty"`
+	By             []string `json:"by,omitempty"`
+	Keep           bool     `json:"keep,omitempty"`
 	// MaxSnapshot bounds how long the source's snapshot is held. The default is two hours.
 	MaxSnapshot time.Duration `json:"max_snapshot,omitempty"`
 }

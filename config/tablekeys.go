@@ -112,6 +112,7 @@ func (c *Close) setting() setting {
 	return section(
 		key{"schedule", schedule(&c.Schedule)},
 		key{"period_column", text(&c.PeriodColumn)},
+		key{"period_timezone", parsed(textForm, &c.PeriodTimezone, parseZone)},
 		key{"sum", names(&c.Sum)},
 		key{"by", names(&c.By)},
 		key{"keep", parsed(boolForm, &c.Keep, parseBool)},
@@ -119,13 +120,17 @@ func (c *Close) setting() setting {
 	)
 }
 
+func query(into *string) setting {
+	return parsed(textForm, into, func(s string) (string, error) {
+		// A whole query is often pasted with its semicolon.
+		s = strings.TrimSpace(strings.TrimRight(s, "; \t\n"))
+		return s, fragment.Check(s)
+	})
+}
+
 func (w *WaitFor) setting() setting {
 	keys := []key{
-		{"sql", parsed(textForm, &w.SQL, func(s string) (string, error) {
-			// A whole query is often pasted with its semicolon.
-			s = strings.TrimSpace(strings.TrimRight(s, "; \t\n"))
-			return s, fragment.Check(s)
-		})},
+		{"sql", query(&w.SQL)},
 		{"every", positiveDuration(&w.Every)},
 		{"timeout", positiveDuration(&w.Timeout)},
 	}

@@ -20,6 +20,7 @@ const (
 	AttentionLate            Attention = "late"
 	AttentionAtRisk          Attention = "deadline_at_risk"
 	AttentionMismatch        Attention = "close_mismatch"
+	AttentionPeriodChanged   Attention = "closed_period_changed"
 	AttentionRetainedWAL     Attention = "retained_wal"
 	AttentionPinned          Attention = "pinned_watermark"
 	AttentionPaused          Attention = "paused"
@@ -42,6 +43,7 @@ var attentionWords = []struct {
 	{AttentionLate, "is late"},
 	{AttentionAtRisk, "may miss its deadline"},
 	{AttentionMismatch, "has a close that did not match"},
+	{AttentionPeriodChanged, "has a closed period that has changed"},
 	{AttentionRetainedWAL, "keeps too much WAL on the source"},
 	{AttentionPinned, "has a pinned watermark"},
 	{AttentionPaused, "is paused"},

@@ -5,8 +5,6 @@ import "time"
 // Chosen is a member that a request to a group is about.
 type Chosen struct {
 	Table string `json:"table"`
-	// Evidence is Request.Evidence, for this member.
-	Evidence string `json:"evidence,omitempty"`
 }
 
 // Member is what a group's workflow tells a job about one table. One of which there is nothing to say is left out.
@@ -43,7 +41,7 @@ type MemberReport struct {
 	Error    string   `json:"error,omitempty"`
 	Class    Class    `json:"class,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
-	Closed   *Closed  `json:"closed,omitempty"`
+	Accepted int64    `json:"accepted,omitempty"`
 	Estimate int64    `json:"estimate,omitempty"`
 	// Needs is a job of its own that the table needs, from Position.
 	Needs    *Request `json:"needs,omitempty"`

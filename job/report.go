@@ -26,6 +26,8 @@ type Report struct {
 	// Estimate is about how many rows the sync after a reseed will read.
 	Estimate int64   `json:"estimate,omitempty"`
 	Closed   *Closed `json:"closed,omitempty"`
+	// Accepted counts the changes to a closed period that the step has accepted.
+	Accepted int64 `json:"accepted,omitempty"`
 	// Members has every table of a group, and Window the rows of all their windows.
 	Members packed.List[MemberReport] `json:"members,omitempty"`
 	Window  *Volume                   `json:"window,omitempty"`
@@ -43,6 +45,14 @@ type Standing struct {
 	Choice   *Choice      `json:"choice,omitempty"`
 	// ClaimLimit is the limit of Mark.LoadedThrough.
 	ClaimLimit *time.Time `json:"claim_limit,omitempty"`
+	// Changed are the closed periods whose changes await a decision.
+	Changed []ChangedPeriod `json:"changed_periods,omitempty"`
+}
+
+// ChangedPeriod counts the rows that loads have moved in a closed period. One that moved twice counts twice.
+type ChangedPeriod struct {
+	Period string `json:"period"`
+	Rows   int64  `json:"rows"`
 }
 
 // Verification says, in the source's time, up to when each kind of drift has been ruled out.

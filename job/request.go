@@ -22,6 +22,8 @@ const (
 	Reseed    Kind = "reseed"
 	Signoff   Kind = "signoff"
 	Remove    Kind = "remove"
+	// Accept records the decision that a closed period may stay as loads have left it.
+	Accept Kind = "accept"
 	// Inspect only looks for a reason to hold the table.
 	Inspect Kind = "inspect"
 	// Discard follows a cancel, to drop what the cancelled job left for later ones to finish.
@@ -73,7 +75,7 @@ type Request struct {
 	// RenamedFrom makes a reseed resume from the replica that the table had under this name.
 	RenamedFrom string `json:"renamed_from,omitempty"`
 
-	// Period is what to close or sign. A scheduled close leaves it empty, for the month before.
+	// Period is what to close, sign or accept. A scheduled close leaves it empty, for the month before.
 	Period string `json:"period,omitempty"`
 	// Evidence is the hash, or its start, of the close that the signer read. Empty means the latest.
 	Evidence string `json:"evidence,omitempty"`
@@ -94,7 +96,7 @@ func (r Request) Known() bool {
 	switch r.Kind {
 	case Reconcile:
 		return r.Level.Offered()
-	case Reseed, Signoff, Remove, Inspect, Discard:
+	case Reseed, Signoff, Accept, Remove, Inspect, Discard:
 		return true
 	default:
 		return r.Kind.ReadsRows()

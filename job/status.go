@@ -2,9 +2,11 @@ package job
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidemark-dev/tidemark/config"
+	"github.com/tidemark-dev/tidemark/internal/words"
 )
 
 // State is a table's state.
@@ -34,6 +36,8 @@ type Status struct {
 	Failing []string `json:"failing,omitempty"`
 	// Mismatched names the periods whose last close did not match.
 	Mismatched []string `json:"mismatched_closes,omitempty"`
+	// Changed are the closed periods whose changes await a decision.
+	Changed []ChangedPeriod `json:"changed_periods,omitempty"`
 	// Watermark is nil until the first backfill has finished.
 	Watermark *time.Time `json:"watermark"`
 	// WatermarkID is the id after which the next sync starts, if the cursor is a sequence.
@@ -93,11 +97,21 @@ func (s Status) In(group Status) Status {
 	if len(group.Failing) > 0 {
 		s.Failing, s.LastRun = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Failing, group.Failing)))), group.LastRun
 	}
+	s.Unsigned, s.Mismatched = group.Unsigned, group.Mismatched
 	s.Group, s.Running, s.Refused, s.RefusedAt = group.Group, group.Running, group.Refused, group.RefusedAt
 	if at := slices.IndexFunc(group.MemberJobs, func(p Progress) bool { return p.Table == s.Table }); at >= 0 {
 		s.Running = &group.MemberJobs[at]
 	}
 	return s
+}
+
+// DescribeChanged lists the closed periods that have changed.
+func (s Status) DescribeChanged() string {
+	var parts []string
+	for _, p := range s.Changed {
+		parts = append(parts, p.Period+" ("+words.Plural(p.Rows, "change")+")")
+	}
+	return strings.Join(parts, ", ")
 }
 
 // TakeStanding fills in what a table's latest receipt and its watermark say.
@@ -106,7 +120,7 @@ func (s *Status) TakeStanding(standing *Standing, mark Mark, table config.Table)
 		return
 	}
 	s.State, s.Rows, s.Since, s.Verified = Backfilling, standing.Rows, standing.Since, standing.Verified
-	if standing.Choice != nil {
+	if s.Changed = standing.Changed; standing.Choice != nil {
 		s.Chosen = Method(standing.Choice.Apply(table))
 	}
 	if !standing.Complete {

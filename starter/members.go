@@ -91,9 +91,14 @@ func groupSchedules(pipeline string, unit config.Table, entries []config.Table) 
 	for _, entry := range entries {
 		own := unit
 		own.Schedule, own.Reconcile, own.Close = config.Schedule{}, entry.Reconcile, entry.Close
+		if unit.Close.Schedule != (config.Schedule{}) {
+			own.Close = config.Close{}
+		}
 		for _, s := range Schedules(pipeline, own) {
-			s.Request.Schedule = s.When
-			if slices.ContainsFunc(schedules, func(other Schedule) bool { return other.Request == s.Request }) {
+			if s.Request.Kind != job.Close { // That is always of the whole group.
+				s.Request.Schedule = s.When
+			}
+			if slices.ContainsFunc(schedules, func(other Schedule) bool { return other.Request == s.Request && other.When == s.When }) {
 				continue
 			}
 			if ofKind[s.ID]++; ofKind[s.ID] > 1 {

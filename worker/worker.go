@@ -89,6 +89,7 @@ func register(jobs worker.Worker, c client.Client, cfg *config.Config, options O
 	if err != nil {
 		return nil, err
 	}
+	p.Version = options.Version
 	steps := SDKOptions(cfg, options)
 	steps.DisableWorkflowWorker = true
 	w := &Worker{

@@ -21,6 +21,7 @@ func (t *table) addAttention(s *job.Status) {
 	s.Flag(job.AttentionLate, raised(job.AlertMissed))
 	s.Flag(job.AttentionAtRisk, raised(job.AlertAtRisk) && !raised(job.AlertMissed))
 	s.Flag(job.AttentionMismatch, len(s.Mismatched) > 0)
+	s.Flag(job.AttentionPeriodChanged, len(s.Changed) > 0)
 	s.Flag(job.AttentionRetainedWAL, raised(job.AlertRetainedWAL))
 	s.Flag(job.AttentionPinned, raised(job.AlertPinned))
 	s.Flag(job.AttentionPaused, t.Paused)

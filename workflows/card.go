@@ -37,6 +37,7 @@ func card(s job.Status, members groupSummary, now time.Time) string {
 	}
 	line("Failing", strings.Join(s.Failing, ", "))
 	line("Closes that did not match", strings.Join(s.Mismatched, ", "))
+	line("Closed periods that have changed", s.DescribeChanged())
 	if s.LoadedThrough != nil {
 		line("Changes loaded through", when(*s.LoadedThrough))
 	}

@@ -10,6 +10,7 @@ import (
 type closeInput struct {
 	// Period is empty for the month before the job was asked for.
 	Period string    `json:"period,omitempty"`
+	Actor  job.Actor `json:"actor,omitzero"`
 	Tables []job.Job `json:"tables"`
 }
 
@@ -19,14 +20,15 @@ type closeResult struct {
 
 type closedTable struct {
 	tableResult
-	Closed *job.Closed `json:"closed,omitempty"`
+	Closed   *job.Closed `json:"closed,omitempty"`
+	Accepted int64       `json:"accepted,omitempty"`
 }
 
-func (t *tableJob) closed() closedTable { return closedTable{t.result(), t.Closed} }
+func (t *tableJob) closed() closedTable { return closedTable{t.result(), t.Closed, t.Accepted} }
 
 // closeWorkflow proves that each replica matches one snapshot of its table, and stores the evidence.
 func closeWorkflow(ctx workflow.Context, in closeInput) (closeResult, error) {
-	tables, err := forEachTable(ctx, job.Request{Kind: job.Close, Period: in.Period}, in.Tables, closeTable, (*tableJob).closed)
+	tables, err := forEachTable(ctx, job.Request{Kind: job.Close, Period: in.Period, Actor: in.Actor}, in.Tables, closeTable, (*tableJob).closed)
 	return closeResult{tables}, err
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/tidemark-dev/tidemark/job"
 )
 
-// controlInput is the input of the small jobs that read no rows: signoff, remove, inspect and discard.
+// controlInput is the input of the small jobs that read no rows: signoff, accept, remove, inspect and discard.
 type controlInput struct {
 	Request job.Request `json:"request"`
 	Tables  []job.Job   `json:"tables"`

@@ -130,8 +130,6 @@ func (t *table) followUp(ctx workflow.Context) {
 // groupSucceeded is succeeded for the requests that mean something else to a group, and reports whether this was one.
 func (t *table) groupSucceeded(ctx workflow.Context, ticket *Ticket) bool {
 	switch chosen := ticket.Job.Chosen; {
-	case ticket.kind() == job.Signoff:
-		t.Refused = ""
 	case ticket.kind() == job.Remove && len(chosen) > 0:
 		// The next settings that name them bring them back.
 		group := *t.Settings.Group

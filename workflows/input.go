@@ -69,6 +69,8 @@ func checkAsk(ask Ask, payload []byte) error {
 		return fmt.Errorf("%q is not a kind of request", r.Kind)
 	case r.Kind == job.Signoff && (r.Period == "" || strings.TrimSpace(r.Actor.Name) == ""):
 		return errors.New(`a signoff needs "period", and a "name" in "actor"`)
+	case r.Kind == job.Accept && (r.Period == "" || strings.TrimSpace(r.Actor.Reason) == ""):
+		return errors.New(`an accept needs "period", and a "reason" in "actor"`)
 	case !r.To.IsZero() && (r.From.IsZero() || !r.From.Before(r.To)):
 		return errors.New(`"to" needs a "from" that is before it`)
 	case r.ToID != nil && (r.FromID == nil || *r.FromID >= *r.ToID):
@@ -109,7 +111,7 @@ func checkRequestFields(r job.Request, payload []byte) error {
 		{"take_over", r.TakeOver, false, []job.Kind{job.Reseed}},
 		{"accept_source", r.AcceptSource, false, []job.Kind{job.Reseed}},
 		{"renamed_from", r.RenamedFrom != "", false, []job.Kind{job.Reseed}},
-		{"period", r.Period != "", false, []job.Kind{job.Close, job.Signoff}},
+		{"period", r.Period != "", false, []job.Kind{job.Close, job.Signoff, job.Accept}},
 		{"evidence", r.Evidence != "", false, []job.Kind{job.Signoff}},
 		{"statement", r.Statement != "", false, []job.Kind{job.Signoff}},
 		{"signature", r.Signature != "", false, []job.Kind{job.Signoff}},

@@ -34,6 +34,8 @@ type Member struct {
 	BadValues bool   `json:"bad_values,omitempty"`
 	// Unannounced says that a pattern has gained it, and that no alert has told of that.
 	Unannounced bool `json:"unannounced,omitempty"`
+	// Watched is State's.
+	Watched []job.ChangedPeriod `json:"watched,omitempty"`
 }
 
 func (m *Member) id() string { return m.Schema + "." + m.Name }
@@ -49,7 +51,7 @@ func (m *Member) orders() job.Member {
 func (m *Member) takeStatus(s job.Status) {
 	was := m.Status
 	s.Hold, s.Failing, s.LastRun, s.FreshAt, s.PausedUntil = was.Hold, was.Failing, was.LastRun, was.FreshAt, was.PausedUntil
-	s.Unsigned, s.Mismatched, s.PickedUpAt = was.Unsigned, was.Mismatched, was.PickedUpAt
+	s.PickedUpAt = was.PickedUpAt
 	m.Status = s
 }
 
@@ -105,7 +107,7 @@ func (t *table) takeReports(ctx workflow.Context, ticket *Ticket, told []job.Mem
 		}
 		result.Members[i].Status = nil
 	}
-	if len(result.Members) > 0 && ticket.kind() != job.Signoff {
+	if len(result.Members) > 0 {
 		t.keepMembers(func(m *Member) bool {
 			_, configured := t.settingsOf(m)
 			return configured && (reported[m.id()] || m.Paused)
@@ -151,8 +153,6 @@ func (m *Member) takeControl(request job.Request, r job.MemberReport) {
 	case r.Hold != nil && m.Stopped == nil:
 		s.Hold = r.Hold
 	case r.Ending != job.Succeeded:
-	case request.Kind == job.Signoff:
-		s.Unsigned = without(s.Unsigned, r.Closed.Period)
 	case request.Kind == job.Reseed && (m.Stopped == nil || s.Hold.Reason == job.TooManyRows):
 		s.Hold, m.Stopped = nil, nil
 	}

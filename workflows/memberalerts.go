@@ -61,7 +61,11 @@ func (t *table) reviewMembers(ctx workflow.Context, request job.Request, reports
 		default:
 			alerts.add(kind, m, message, action)
 		}
-		m.Alerted = trouble
+		if changes := newChanges(m.Watched, m.Status.Changed); changes != nil {
+			message, action := changedPeriodAlert(m.id(), t.id(), changes)
+			alerts.add(job.AlertPeriodChanged, m, message, action)
+		}
+		m.Alerted, m.Watched = trouble, m.Status.Changed
 	}
 	for _, kind := range alerts.kinds {
 		t.sendByCause(ctx, kind, alerts.notes[kind])
@@ -102,15 +106,5 @@ func (t *table) reviewReport(alerts *memberAlerts, m *Member, r job.MemberReport
 	if r.Counts.BadValues > 0 && !m.BadValues {
 		alerts.add(job.AlertBadValues, m, badValuesMessage(m.id(), r.Counts.BadValues), badValuesAction)
 	}
-	if m.BadValues = r.Counts.BadValues > 0; r.Closed == nil {
-		return
-	}
-	s, period := &m.Status, r.Closed.Period
-	s.Unsigned, s.Mismatched = noteClose(s.Unsigned, s.Mismatched, *r.Closed)
-	if name := fmt.Sprintf("The %s close of %s", period, m.id()); r.Closed.Matched {
-		alerts.add(job.AlertUnsigned, m, name+" matches the source, and awaits a signature.",
-			fmt.Sprintf("Read it with `%s`, then run `%s`.", job.Command("close "+period, t.id(), "--show"), job.Command("signoff "+period, t.id(), "--by", "NAME")))
-	} else {
-		alerts.add(job.AlertMismatch, m, name+" does not match the source.", mismatchAction(m.id()))
-	}
+	m.BadValues = r.Counts.BadValues > 0
 }

@@ -120,7 +120,7 @@ func (t *table) dropDeferred(outcome Outcome) {
 func (o Outcome) For(table string) Outcome {
 	if at := slices.IndexFunc(o.Members, func(r job.MemberReport) bool { return r.Table() == table }); at >= 0 {
 		r := o.Members[at]
-		o.Ending, o.Error, o.Class, o.Counts, o.Estimate, o.Closed = r.Ending, r.Error, r.Class, r.Counts, r.Estimate, r.Closed
+		o.Ending, o.Error, o.Class, o.Counts, o.Estimate, o.Accepted = r.Ending, r.Error, r.Class, r.Counts, r.Estimate, r.Accepted
 		o.Warnings = slices.Concat(o.Warnings, r.Warnings)
 	} else if len(o.Members) > 0 {
 		o.Ending, o.Counts, o.Class = job.Declined, job.Counts{}, ""

@@ -193,15 +193,3 @@ func (t *table) endMemberPauses(now time.Time) {
 		}
 	}
 }
-
-// chooseUnsigned makes a sign-off that names no member one of all that await it.
-func (t *table) chooseUnsigned(ask *Ask) {
-	if ask.Request.Kind != job.Signoff || len(ask.Chosen) > 0 {
-		return
-	}
-	for _, m := range t.Members {
-		if slices.Contains(m.Status.Unsigned, ask.Request.Period) {
-			ask.Chosen = append(ask.Chosen, job.Chosen{Table: m.id()})
-		}
-	}
-}

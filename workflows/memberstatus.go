@@ -30,7 +30,7 @@ func (m *Member) status(busy bool) job.Status {
 	s.Flag(job.AttentionHeld, s.Hold != nil)
 	s.Flag(job.AttentionFailing, len(s.Failing) > 0)
 	s.Flag(job.AttentionStale, m.Alerted == "stale")
-	s.Flag(job.AttentionMismatch, len(s.Mismatched) > 0)
+	s.Flag(job.AttentionPeriodChanged, len(s.Changed) > 0)
 	s.Flag(job.AttentionPaused, m.Paused)
 	s.Flag(job.AttentionBackfillStopped, s.State == job.Backfilling && m.JobStopped && !busy)
 	if s.Hold != nil {

@@ -25,6 +25,7 @@ const (
 	CloseWorkflow     = "tidemark.close"
 	ReseedWorkflow    = "tidemark.reseed"
 	SignoffWorkflow   = "tidemark.signoff"
+	AcceptWorkflow    = "tidemark.accept"
 	RemoveWorkflow    = "tidemark.remove"
 	InspectWorkflow   = "tidemark.inspect"
 	DiscardWorkflow   = "tidemark.discard"
@@ -98,6 +99,7 @@ func registerJobs(r worker.WorkflowRegistry) {
 	r.RegisterWorkflowWithOptions(closeWorkflow, workflow.RegisterOptions{Name: CloseWorkflow})
 	r.RegisterWorkflowWithOptions(reseedWorkflow, workflow.RegisterOptions{Name: ReseedWorkflow})
 	r.RegisterWorkflowWithOptions(controlWorkflow(step.Signoff), workflow.RegisterOptions{Name: SignoffWorkflow})
+	r.RegisterWorkflowWithOptions(controlWorkflow(step.Accept), workflow.RegisterOptions{Name: AcceptWorkflow})
 	r.RegisterWorkflowWithOptions(controlWorkflow(step.Remove), workflow.RegisterOptions{Name: RemoveWorkflow})
 	r.RegisterWorkflowWithOptions(controlWorkflow(step.FindHold), workflow.RegisterOptions{Name: InspectWorkflow})
 	r.RegisterWorkflowWithOptions(controlWorkflow(step.Discard), workflow.RegisterOptions{Name: DiscardWorkflow})

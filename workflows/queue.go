@@ -61,7 +61,6 @@ func (t *table) take(ctx workflow.Context, ask Ask) {
 	case len(t.Queue) >= maxQueue:
 		t.decline(ctx, ask, Outcome{Ending: job.Failed, Error: fmt.Sprintf("%s has %d jobs waiting already\n  wait for them, or cancel them", t.id(), maxQueue)})
 	default:
-		t.chooseUnsigned(&ask)
 		t.enqueue(ctx, ask)
 	}
 }

@@ -60,7 +60,7 @@ func (t *table) requeue(ticket *Ticket) {
 
 // endJob records how a job ended, and answers those who wait for it.
 func (t *table) endJob(ctx workflow.Context, ticket *Ticket, result Result) {
-	outcome := Outcome{Ending: result.Ending, Counts: ticket.Job.Counts, Estimate: result.Estimate, Closed: result.Closed}
+	outcome := Outcome{Ending: result.Ending, Counts: ticket.Job.Counts, Estimate: result.Estimate, Closed: result.Closed, Accepted: result.Accepted}
 	outcome.Counts.Add(ticket.Inherited)
 	switch result.Ending {
 	case job.Succeeded:
@@ -74,7 +74,7 @@ func (t *table) endJob(ctx workflow.Context, ticket *Ticket, result Result) {
 		outcome.Error, outcome.Class = result.Failure.Message, result.Failure.Class
 		t.failed(ctx, ticket, *result.Failure)
 	}
-	if ticket.kind().ReadsRows() {
+	if t.watchClosedPeriods(ctx); ticket.kind().ReadsRows() {
 		t.LastRun = &job.LastRun{Name: ticket.Job.Request.Name(), Ending: result.Ending, EndedAt: workflow.Now(ctx).UTC(), Counts: ticket.Job.Counts}
 		if result.Ending == job.Failed {
 			t.LastRun.Error = outcome.Error
@@ -107,7 +107,7 @@ func (t *table) succeeded(ctx workflow.Context, ticket *Ticket, result Result) {
 		t.Refused, t.Unsigned = "", slices.DeleteFunc(t.Unsigned, func(period string) bool { return period == result.Closed.Period })
 	case job.Reseed:
 		t.reseeded(ctx)
-	case job.Discard:
+	case job.Discard, job.Accept:
 	default:
 		t.release(ctx)
 		t.review(ctx, ticket, result)

@@ -60,7 +60,7 @@ func executeJob(ctx workflow.Context, name string, j job.Job) workflow.ChildWork
 	case ReconcileWorkflow, ListWorkflow:
 		return workflow.ExecuteChildWorkflow(ctx, name, reconcileInput{r.Level, r.Where, tables})
 	case CloseWorkflow:
-		return workflow.ExecuteChildWorkflow(ctx, name, closeInput{r.Period, tables})
+		return workflow.ExecuteChildWorkflow(ctx, name, closeInput{r.Period, r.Actor, tables})
 	case ReseedWorkflow:
 		return workflow.ExecuteChildWorkflow(ctx, name, reseedInput{r.Watermark, r.WatermarkID, r.TakeOver, r.AcceptSource, r.RenamedFrom, r.Actor, tables})
 	default:

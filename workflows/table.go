@@ -64,14 +64,16 @@ type State struct {
 	// AttentionSearchable says that the namespace has AttentionAttribute.
 	AttentionSearchable bool `json:"attention_searchable,omitempty"`
 
-	LastRun     *job.LastRun `json:"last_run,omitempty"`
-	Refused     string       `json:"refused,omitempty"`
-	RefusedAt   time.Time    `json:"refused_at,omitzero"`
-	Mismatched  []string     `json:"mismatched,omitempty"`
-	Unsigned    []string     `json:"unsigned,omitempty"`
-	RetainedWAL int64        `json:"retained_wal,omitempty"`
-	SlotSeenAt  time.Time    `json:"slot_seen_at,omitzero"`
-	PickedUpAt  time.Time    `json:"picked_up_at,omitzero"`
+	LastRun    *job.LastRun `json:"last_run,omitempty"`
+	Refused    string       `json:"refused,omitempty"`
+	RefusedAt  time.Time    `json:"refused_at,omitzero"`
+	Mismatched []string     `json:"mismatched,omitempty"`
+	Unsigned   []string     `json:"unsigned,omitempty"`
+	// Watched are the changes to closed periods that an alert has told of.
+	Watched     []job.ChangedPeriod `json:"watched,omitempty"`
+	RetainedWAL int64               `json:"retained_wal,omitempty"`
+	SlotSeenAt  time.Time           `json:"slot_seen_at,omitzero"`
+	PickedUpAt  time.Time           `json:"picked_up_at,omitzero"`
 
 	GroupState
 }

@@ -49,14 +49,13 @@ func (a *app) merge(submissions []*submission) (merged []*submission) {
 		g := groups[e.table.Group]
 		if g == nil {
 			g = &submission{table: a.config.UnitOf(e.table), ask: e.ask, unconfigured: e.unconfigured}
-			g.ask.Request.Evidence = ""
 			groups[e.table.Group], merged = g, append(merged, g)
 		}
-		g.members, g.ask.Chosen = append(g.members, e), append(g.ask.Chosen, job.Chosen{Table: e.table.ID(), Evidence: e.ask.Request.Evidence})
+		g.members, g.ask.Chosen = append(g.members, e), append(g.ask.Chosen, job.Chosen{Table: e.table.ID()})
 	}
 	for name, g := range groups {
 		// A request to the whole group also covers the tables that a pattern has gained or lost.
-		if all, _ := a.config.SelectGroup(name); len(all) == len(g.members) && !g.unconfigured && g.ask.Request.Kind != job.Signoff && g.ask.Request.RenamedFrom == "" {
+		if all, _ := a.config.SelectGroup(name); len(all) == len(g.members) && !g.unconfigured && g.ask.Request.RenamedFrom == "" {
 			g.ask.Chosen = nil
 		}
 	}

@@ -21,6 +21,9 @@ func (a *app) problems(ctx context.Context, tables []config.Table, shown []table
 		if s.Hold != nil {
 			problems = append(problems, fmt.Sprintf("%s is held (%s)", s.Table, s.Hold.Reason))
 		}
+		for _, p := range s.Changed {
+			problems = append(problems, fmt.Sprintf("%s has changed in %s, which is closed; see `%s`", s.Table, p.Period, job.Command("close "+p.Period, s.Table, "--diff")))
+		}
 		if s.Stale && s.SourceBehind > tables[i].MaxStaleness.Seconds() {
 			problems = append(problems, fmt.Sprintf("%s is stale: its source is a standby that is more than %s behind", s.Table, tables[i].MaxStaleness))
 		} else if s.Stale {

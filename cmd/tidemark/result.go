@@ -50,7 +50,9 @@ type result struct {
 	// NextRows is about how many rows the sync after a reseed will read.
 	NextRows *int64      `json:"next_sync_rows,omitempty"`
 	Close    *job.Closed `json:"close,omitempty"`
-	Files    []string    `json:"files,omitempty"`
+	// Accepted counts the changes to a closed period that were accepted.
+	Accepted int64    `json:"accepted,omitempty"`
+	Files    []string `json:"files,omitempty"`
 
 	class fault.Class
 }
@@ -60,7 +62,7 @@ func resultOf(table config.Table, o workflows.Outcome) result {
 	r := result{
 		Table: table.ID(), State: s.State, Watermark: s.Watermark, LoadedThrough: s.LoadedThrough, Outcome: o.Ending, Verified: s.Verified, PausedUntil: s.PausedUntil,
 		Hold: s.Hold, Error: o.Error, Warnings: o.Warnings, Close: o.Closed, WatermarkID: s.WatermarkID, Chosen: s.Chosen, class: o.Class,
-		Group: s.Group, CutAt: s.CutAt,
+		Group: s.Group, CutAt: s.CutAt, Accepted: o.Accepted,
 	}
 	r.count(o.Counts)
 	return r

@@ -24,11 +24,11 @@ func TestACloseIsACutThatSkipsNobody(t *testing.T) {
 			require.Equal(t, "1", r.Value("SELECT count(DISTINCT cut_at) FROM landing._tm_status HAVING count(cut_at) = 4"))
 		}
 		require.NoError(t, stop())
-		require.Equal(t, "2", r.Value("SELECT count(DISTINCT as_of) FROM landing._tm_closes"))
+		require.Equal(t, "2", r.Value("SELECT count(*) FROM landing._tm_closes"))
 		r.Run(0, "signoff", "2026-03", "--group", "g", "--by", "controller")
 
 		r.Run(0, "pause", "payments")
-		require.Contains(t, r.One(1, "close", "2026-03", "invoices").Error, "these could not be read: public.payments")
+		require.Contains(t, r.Tables(1, "close", "2026-03", "invoices")[0].Error, "these could not be read: public.payments")
 		require.Equal(t, "2", r.Value("SELECT max(revision) FROM landing._tm_closes"))
 	})
 }

@@ -8,11 +8,11 @@ import (
 
 	"github.com/tidemark-dev/tidemark/internal/evidence"
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/ledger"
 	"github.com/tidemark-dev/tidemark/internal/load"
 	"github.com/tidemark-dev/tidemark/internal/plan"
 	"github.com/tidemark-dev/tidemark/internal/postgres"
 	"github.com/tidemark-dev/tidemark/internal/schema"
-	"github.com/tidemark-dev/tidemark/internal/warehouse"
 	"github.com/tidemark-dev/tidemark/job"
 )
 
@@ -29,6 +29,9 @@ type closing struct {
 	inSource   side
 	comparison job.Comparison
 	counts     job.Counts
+	// books are those of the latest receipt, and snapshot names the source's.
+	books    ledger.Books
+	snapshot string
 }
 
 // PlanClose checks that nothing must be loaded before a close.
@@ -54,7 +57,7 @@ func ClosePeriod(ctx context.Context, p *load.Pipeline, step job.Step) (job.Repo
 	if err := p.NewAttempt(step, "close").CheckServer(t.Identity); err != nil {
 		return job.Report{}, err
 	}
-	c := &closing{table: t, attempt: t.Attempt}
+	c := &closing{table: t, attempt: t.Attempt, books: t.Ledger.Books}
 	if err := c.describe(); err != nil {
 		return job.Report{}, err
 	}
@@ -87,8 +90,8 @@ func (c *closing) describe() (err error) {
 		},
 	}
 	for _, a := range c.table.Relation.Attributes {
-		if _, replicated := c.table.Relation.Column(a.Name); replicated {
-			e.Scope.Columns = append(e.Scope.Columns, a.Name)
+		if column, replicated := c.table.Relation.Column(a.Name); replicated {
+			e.Scope.Columns, e.Scope.Types = append(e.Scope.Columns, a.Name), append(e.Scope.Types, column.Type.String())
 		} else {
 			e.Scope.Excluded = append(e.Scope.Excluded, a.Name)
 		}
@@ -102,7 +105,9 @@ func (c *closing) describe() (err error) {
 	if len(t.Close.Sum) == 0 {
 		c.attempt.Warnings = append(c.attempt.Warnings, "every value is compared, but no amounts are totalled: name them in close.sum, and their date in close.period_column")
 	}
-	c.totals, err = TotalsOf(c.table.Relation, e.Period)
+	c.totals, err = totalsOf(c.table.Relation, e.Period, j.Settings.Timezone)
+	e.Scope.PeriodZone = c.totals.ColumnZone
+	c.attempt.Warn(zoneAdvice(t, c.totals)...)
 	return err
 }
 
@@ -126,7 +131,10 @@ func (c *closing) holdSnapshot(ctx context.Context) error {
 		if err := snapshot.Limit(ctx, limit); err != nil {
 			return err
 		}
-		c.evidence.AsOf, c.table.Identity = snapshot.At, snapshot.Source
+		c.table.Identity = snapshot.Source
+		if err := c.addUpSource(ctx, snapshot); err != nil {
+			return err
+		}
 		if err := c.repairToSnapshot(ctx, snapshot); err != nil {
 			return err
 		}
@@ -145,77 +153,19 @@ func TooLong(table string, limit time.Duration) error {
 		"run a reconciliation first, so that there is less to repair; or raise close.max_snapshot")
 }
 
-func (c *closing) measureSource(ctx context.Context, snapshot *postgres.Snapshot) error {
-	filter := postgres.Filter{Since: c.attempt.Lease.Since}
-	c.inSource = side{}
-	if err := c.attempt.Verifier(snapshot).SourceValues(ctx, filter, c.inSource.addRow); err != nil {
-		return err
-	}
-	return snapshot.Totals(ctx, filter, c.totals, c.inSource.groupAdder(c.totals))
-}
-
 func (c *closing) storeEvidence(ctx context.Context) (job.Report, error) {
-	if err := c.sealEvidence(ctx); err != nil {
+	if err := c.measureTarget(ctx); err != nil {
 		return job.Report{}, err
 	}
-	receipt, err := c.attempt.Commit(ctx)
-	return job.Report{Counts: c.counts, Standing: receipt.Standing(), Closed: receipt.Closed, Warnings: c.attempt.Warnings}, err
-}
-
-// sealEvidence has the target add itself up, and begins the batch that stores the evidence.
-func (c *closing) sealEvidence(ctx context.Context) error {
-	e := &c.evidence
-	if err := c.measureTarget(ctx); err != nil {
-		return err
-	}
-	all := c.attempt.Job.Counts
-	all.Add(c.counts)
-	e.Repaired = evidence.Repaired{Inserted: all.Inserted, Updated: all.Updated, Deleted: all.Deleted, Drift: all.Drift}
-	e.SetMatched()
-	earlier, err := c.attempt.Replica.Closes(ctx, e.Period.Name)
+	a := c.attempt
+	s := &sealing{pipeline: a.Pipeline, job: a.Job, replica: a.Replica, books: c.books, tables: []*closing{c}, document: &c.evidence, snapshot: c.snapshot}
+	stored, closed, err := s.seal(ctx)
 	if err != nil {
-		return err
+		return job.Report{}, err
 	}
-	e.Revision = len(earlier) + 1
-	if c.table.Config.Close.Keep {
-		kept, err := c.attempt.Replica.Keep(ctx, e.Period.Name, e.Revision)
-		if err != nil {
-			return err
-		}
-		e.Kept = kept.Schema + "." + kept.Table
-	}
-	sealed, err := evidence.Seal(*e)
-	if err != nil {
-		return err
-	}
-	closed := &job.Closed{Period: e.Period.Name, Revision: e.Revision, Hash: sealed.Hash, Matched: e.Matched}
-	c.table.NextBatch("close")
-	c.attempt.Batch.Evidence = &warehouse.Evidence{Period: closed.Period, Revision: e.Revision, AsOf: e.AsOf, Matched: e.Matched, Hash: sealed.Hash, Document: sealed.Document}
-	c.attempt.Job.Counts = all
-	// With `since`, the checksum leaves out the replica's older rows.
-	if e.Matched && c.attempt.Lease.Since.IsZero() {
-		c.comparison.Level = job.Values
-	}
-	c.attempt.FinishComparison(c.comparison, c.table.Relation.Filtered)
-	c.attempt.Batch.Closed = closed
-	return nil
-}
-
-func (c *closing) measureTarget(ctx context.Context) (err error) {
-	e, selection := &c.evidence, warehouse.Selection{}
-	if !c.attempt.Lease.Since.IsZero() {
-		selection.Cursor, selection.Since = c.table.Relation.Cursor, c.table.Relation.CursorAt(c.attempt.Lease.Since)
-	}
-	var target side
-	if err := c.attempt.Replica.Values(ctx, selection, target.addRow); err != nil {
-		return err
-	}
-	if err := c.attempt.Replica.Totals(ctx, selection, c.totals, target.groupAdder(c.totals)); err != nil {
-		return err
-	}
-	setSideBySide(e, c.totals, &c.inSource, &target)
-	e.BadValueRows, err = c.attempt.Replica.BadValues(ctx, selection, badValueSamples, func(key schema.Key, originals string) {
-		e.BadValues = append(e.BadValues, evidence.BadValue{Key: key.Describe(c.table.Relation.Layout.KeyColumns()), Originals: originals})
-	})
-	return err
+	c.finish(s, closed, true)
+	a.Batch.Evidence = stored
+	a.Warn(c.evidence.Findings...)
+	receipt, err := a.Commit(ctx)
+	return job.Report{Counts: c.counts, Standing: receipt.Standing(), Closed: receipt.Closed, Warnings: a.Warnings}, err
 }

@@ -89,7 +89,9 @@ func (c *closing) deleteGone(ctx context.Context, gone []schema.Key, unlisted in
 
 func (c *closing) commitRepair(ctx context.Context) error {
 	receipt, err := c.attempt.Commit(ctx)
-	c.counts.Add(receipt.Counts)
+	if c.counts.Add(receipt.Counts); err == nil {
+		c.books = receipt.Ledger.Books
+	}
 	for _, path := range c.attempt.Batch.Rows.Paths {
 		err = errors.Join(err, os.Remove(path))
 	}

@@ -7,56 +7,14 @@ import (
 	"math/bits"
 	"slices"
 	"strconv"
-	"time"
 	"unicode/utf8"
 
 	"github.com/shopspring/decimal"
 
 	"github.com/tidemark-dev/tidemark/internal/evidence"
-	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/mapping"
-	"github.com/tidemark-dev/tidemark/internal/postgres"
-	"github.com/tidemark-dev/tidemark/internal/scaffold"
 	"github.com/tidemark-dev/tidemark/internal/schema"
 )
-
-// maxGroups keeps the evidence a document that a person can read.
-const maxGroups = 2_000
-
-// TotalsOf resolves a table's `close` settings for a period.
-func TotalsOf(r *postgres.Relation, period evidence.Period) (t schema.Totals, err error) {
-	pick := func(setting, name string, fits func(schema.Kind) bool, want string) schema.Column {
-		column, ok := r.Column(name)
-		if err == nil && (!ok || !fits(column.Type.Kind)) {
-			err = fault.New(fault.Usage, fmt.Sprintf("close.%s names %q, which is not %s of %s", setting, name, want, r.Table.ID()), "correct it in the config")
-		}
-		return column
-	}
-	settings := r.Table.Close
-	wide := slices.DeleteFunc(mapping.WideNumerics(r.Attributes, r.Table, r.KeyNames()), func(w mapping.WideNumeric) bool { return !slices.Contains(settings.Sum, w.Column) })
-	if len(wide) > 0 {
-		return t, fault.New(fault.Usage, fmt.Sprintf("close.sum names %q, which is text in the replica of %s", wide[0].Column, r.Table.ID()), scaffold.WideNumericAdvice(r.Table, wide))
-	}
-	for _, name := range settings.Sum {
-		t.Sum = append(t.Sum, pick("sum", name, func(k schema.Kind) bool { return k == schema.Decimal || k.IsInteger() }, "a replicated decimal or integer column"))
-	}
-	for _, name := range settings.By {
-		t.By = append(t.By, pick("by", name, func(k schema.Kind) bool { return k != schema.JSON }, "a replicated column that can be grouped"))
-	}
-	if settings.PeriodColumn == "" {
-		return t, err
-	}
-	bound := map[schema.Kind]func(time.Time) string{
-		schema.Date:        func(at time.Time) string { return at.Format(time.DateOnly) },
-		schema.Timestamp:   func(at time.Time) string { return at.Format(time.DateTime) },
-		schema.TimestampTZ: func(at time.Time) string { return at.UTC().Format(time.DateTime) },
-	}
-	t.Period = pick("period_column", settings.PeriodColumn, func(k schema.Kind) bool { return bound[k] != nil }, "a replicated date or timestamp column")
-	if err == nil {
-		t.From, t.To = bound[t.Period.Type.Kind](period.From), bound[t.Period.Type.Kind](period.To)
-	}
-	return t, err
-}
 
 // side is what one side of a close adds up to.
 type side struct {
@@ -65,7 +23,7 @@ type side struct {
 	// checksum is the sum of the first 128 bits of each row's SHA-256, so order does not matter.
 	checksum [2]uint64
 	// whole and inPeriod hold, by their labels, each group's row count and then its sums.
-	whole, inPeriod map[schema.Key][]decimal.Decimal
+	whole, inPeriod map[schema.Key]evidence.Tally
 	labels          map[schema.Key][]*string
 }
 
@@ -80,13 +38,13 @@ func (t *side) addRow(cells [][]byte) error {
 
 // groupAdder takes the rows that schema.Totals describes.
 func (t *side) groupAdder(totals schema.Totals) func([][]byte) error {
-	t.whole, t.inPeriod, t.labels = map[schema.Key][]decimal.Decimal{}, map[schema.Key][]decimal.Decimal{}, map[schema.Key][]*string{}
+	t.whole, t.inPeriod, t.labels = map[schema.Key]evidence.Tally{}, map[schema.Key]evidence.Tally{}, map[schema.Key][]*string{}
 	return func(cells [][]byte) error {
 		group := t.label(totals.By, cells[1:])
 		if len(t.labels) > maxGroups {
-			return fault.New(fault.Usage, fmt.Sprintf("close.by makes more than %d groups", maxGroups), "group by columns with fewer values")
+			return errTooManyGroups
 		}
-		figures := make([]decimal.Decimal, 1+len(totals.Sum))
+		figures := make(evidence.Tally, 1+len(totals.Sum))
 		for i, cell := range cells[1+len(totals.By):] {
 			var err error
 			if cell != nil {
@@ -95,9 +53,9 @@ func (t *side) groupAdder(totals schema.Totals) func([][]byte) error {
 				}
 			}
 		}
-		addFigures(t.whole, group, figures)
+		t.whole[group] = t.whole[group].Add(figures, 1)
 		if string(cells[0]) == "1" {
-			addFigures(t.inPeriod, group, figures)
+			t.inPeriod[group] = t.inPeriod[group].Add(figures, 1)
 		}
 		return nil
 	}
@@ -117,15 +75,6 @@ func (t *side) label(by []schema.Column, cells [][]byte) schema.Key {
 	return group
 }
 
-func addFigures(groups map[schema.Key][]decimal.Decimal, group schema.Key, figures []decimal.Decimal) {
-	if groups[group] == nil {
-		groups[group] = make([]decimal.Decimal, len(figures))
-	}
-	for i, figure := range figures {
-		groups[group][i] = groups[group][i].Add(figure)
-	}
-}
-
 // setSideBySide writes both sides into the evidence.
 func setSideBySide(e *evidence.Close, totals schema.Totals, source, target *side) {
 	e.Rows = evidence.Pair{Source: strconv.FormatInt(source.rows, 10), Target: strconv.FormatInt(target.rows, 10)}
@@ -133,7 +82,7 @@ func setSideBySide(e *evidence.Close, totals schema.Totals, source, target *side
 	e.Checksum = evidence.Pair{Source: checksum(source), Target: checksum(target)}
 	labels := maps.Clone(source.labels)
 	maps.Copy(labels, target.labels)
-	groups := func(ours, theirs map[schema.Key][]decimal.Decimal) []evidence.Group {
+	groups := func(ours, theirs map[schema.Key]evidence.Tally) []evidence.Group {
 		paired := []evidence.Group{}
 		for _, key := range slices.Sorted(maps.Keys(labels)) {
 			if ours[key] == nil && theirs[key] == nil {

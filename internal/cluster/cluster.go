@@ -117,6 +117,8 @@ func (l *Link) dial(ctx context.Context, options client.Options) error {
 	defer cancel()
 	options.Logger = log.NewStructuredLogger(slog.New(sdkHandler{slog.Default().Handler()}))
 	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, worker.PatientHeartbeats())
+	// The server's own warning is at 2 kB, which the members' statuses of any group pass. Its limit is 2 MB.
+	options.PayloadLimits.MemoSizeWarning = 1 << 20
 	c, err := client.DialContext(ctx, options)
 	if err != nil {
 		return fault.Wrap(fault.Setup, fmt.Errorf("cannot reach Temporal at %s: %w", options.HostPort, err),

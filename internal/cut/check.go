@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/tidemark-dev/tidemark/internal/closing"
 	"github.com/tidemark-dev/tidemark/internal/load"
 	"github.com/tidemark-dev/tidemark/internal/plan"
 	"github.com/tidemark-dev/tidemark/internal/words"
@@ -37,6 +38,9 @@ func Check(ctx context.Context, p *load.Pipeline, settings job.Settings, positio
 		c.Warnings = append(c.Warnings, fmt.Sprintf("a cut of %s may hold %s locks at once, of about %s that the source has for all sessions; "+
 			"raise max_locks_per_transaction, or split the group", g.id(), words.Number(needed), words.Number(room)))
 	}
+	if err := g.tryChecks(ctx); err != nil {
+		return c, err
+	}
 	if c.Hold != nil || len(g.onLog()) == 0 || g.source.Standby {
 		return c, nil
 	}
@@ -46,4 +50,18 @@ func Check(ctx context.Context, p *load.Pipeline, settings job.Settings, positio
 	f, err := g.logFacts(ctx, g.groupLog())
 	c.LogHold = plan.GroupSlotHold(f)
 	return c, err
+}
+
+// tryChecks leaves a member that cannot be read to its own check.
+func (g *group) tryChecks(ctx context.Context) error {
+	if len(g.settings.Checks) == 0 {
+		return nil
+	}
+	var tables []closing.Subqueries
+	for _, m := range g.members {
+		if t, err := g.pipeline.GatherWithoutState(ctx, g.jobFor(m, job.Request{Kind: job.Sync})); err == nil {
+			tables = append(tables, closing.SubqueriesOf(t, t.Ledger.Scope.Admitted))
+		}
+	}
+	return closing.TryChecks(ctx, g.pipeline.Source, g.settings.Checks, tables)
 }

@@ -32,7 +32,8 @@ func (a *attempt) finish(ctx context.Context) (job.Report, error) {
 			return job.Report{Again: true}, nil
 		}
 	}
-	if err := a.storeEvidence(ctx); err != nil {
+	findings, err := a.storeEvidence(ctx)
+	if err != nil {
 		return job.Report{}, err
 	}
 	a.recordTroubles(ctx)
@@ -44,8 +45,8 @@ func (a *attempt) finish(ctx context.Context) (job.Report, error) {
 	if a.loads() {
 		report.Mark, report.Window = a.mark(), a.volume()
 	}
-	report.Warnings = load.BehindWarnings(a.source)
-	return report, nil
+	report.Warnings = append(findings, load.BehindWarnings(a.source)...)
+	return a.closed(report), nil
 }
 
 // loads reports whether the cut loads its members. If not, it only keeps their keys, so that the slot can move on.
@@ -211,33 +212,6 @@ func (a *attempt) volume() *job.Volume {
 		return &volume
 	}
 	return nil
-}
-
-// storeEvidence adds up the target's side of a close, and commits all members' evidence at once. They keep their cut.
-func (a *attempt) storeEvidence(ctx context.Context) error {
-	closed := a.matching(func(m *member) bool { return a.loads() && m.load != nil && m.load.close != nil })
-	if len(closed) == 0 {
-		return nil
-	}
-	err := forEach(ctx, closed, func(ctx context.Context, m *member) (err error) {
-		m.load.Batch, err = m.load.close.Seal(ctx, m.report.Counts, a.held)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	c := warehouse.Cut{Members: func(receipts []ledger.Receipt) []warehouse.MemberRow {
-		for i, m := range closed {
-			m.takeReceipt(receipts[i], m.row.Cut.At)
-			m.seq, m.report.Closed = receipts[i].Seq, receipts[i].Closed
-		}
-		return a.rows(nil)
-	}}
-	for _, m := range closed {
-		c.Loads = append(c.Loads, m.load.MemberLoad)
-	}
-	_, err = a.commit(ctx, c)
-	return err
 }
 
 // recordTroubles notes in the target, for `runs`, each member that has just been held or has just failed.

@@ -70,12 +70,15 @@ func (r *reader) repairListed(ctx context.Context, keys []schema.Key, c job.Comp
 // repair counts as drift only what the member's method has not found in this same snapshot.
 func (r *reader) repair(ctx context.Context, found load.Differences, c job.Comparison, remember bool) error {
 	b := &r.batch.Batch
+	if r.repairs = c.Level != job.Keys && !c.Rehash && !r.expected; !r.repairs || r.t.Config.FromXmin {
+		defer func() { r.gone.synced = r.gone.count }()
+	}
 	added, err := r.take(ctx, found.ToLoad(), found.Gone, remember)
 	// A row whose values were edited in the target still has the right hash.
 	edited := c.Level == job.Values && (len(found.Changed) > 0 || found.Unmatched != [2]int64{})
 	b.Force, b.Duplicated = b.Force || edited || added[0] > 0 && c.Level != job.Keys, load.Distinct(append(b.Duplicated, found.Duplicated...))
 	r.compared += found.Read
-	if c.Level != job.Keys && !c.Rehash && !r.expected {
+	if r.repairs {
 		if r.drift += added[0]; !r.t.Config.FromXmin {
 			r.drift += added[1]
 		}

@@ -1,7 +1,6 @@
 package cut
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -18,11 +17,8 @@ import (
 
 // Control carries out a request to a group that reads no rows.
 func Control(ctx context.Context, p *load.Pipeline, j job.Job, redact Redact) (job.Report, error) {
-	if j.Request.Kind == job.Signoff && len(j.Chosen) == 0 {
-		return job.Report{}, fault.New(fault.Usage, "no table of the group has a close for "+j.Request.Period+" that awaits a signature", "close the period first")
-	}
 	if j.Request.Kind == job.Signoff {
-		return signoff(ctx, p, j, redact), nil
+		return closing.Signoff(ctx, p, j)
 	}
 	if j.Request.RenamedFrom != "" {
 		return rename(ctx, p, j, redact)
@@ -39,27 +35,14 @@ func Control(ctx context.Context, p *load.Pipeline, j job.Job, redact Redact) (j
 		return job.Report{}, g.remove(ctx, holds)
 	case holds != nil:
 		return g.report(&holds[0]), nil
+	case j.Request.Kind == job.Accept:
+		return g.accept(ctx)
 	case j.Request.Kind == job.Remove:
 		return g.removeMembers(ctx)
 	}
 	report := g.report(nil)
 	report.Standing = nil // An inspection leaves the position, as it does a table's.
 	return report, nil
-}
-
-// signoff needs no source, so it takes the members' settings from the group's entries.
-func signoff(ctx context.Context, p *load.Pipeline, j job.Job, redact Redact) (report job.Report) {
-	g, membership := &group{pipeline: p, job: j, redact: redact}, j.Settings.Group.Membership()
-	for _, chosen := range j.Chosen {
-		table, _ := membership.ByID(chosen.Table)
-		m := &member{table: table, report: job.MemberReport{Schema: table.Schema, Name: table.Name, Chosen: true}}
-		request := j.Request
-		request.Evidence = cmp.Or(chosen.Evidence, request.Evidence)
-		signed, err := closing.Signoff(ctx, p, g.jobFor(m, request))
-		g.take(m, signed, err)
-		report.Members = append(report.Members, m.report)
-	}
-	return report
 }
 
 // take records how a member's own control step ended.
@@ -70,7 +53,7 @@ func (g *group) take(m *member, report job.Report, err error) {
 	case report.Hold != nil:
 		m.hold(*report.Hold)
 	default:
-		m.report.Ending, m.report.Closed, m.report.Estimate = job.Succeeded, report.Closed, report.Estimate
+		m.report.Ending, m.report.Estimate = job.Succeeded, report.Estimate
 	}
 }
 

@@ -92,18 +92,17 @@ func (g *group) listMembers(tables []config.Table, rows map[string]ledger.Member
 			tables, listed[table.ID()] = append(tables, table), true
 		}
 	}
-	orders, chosen := map[string]job.Member{}, map[string]job.Chosen{}
+	orders, chosen := map[string]job.Member{}, map[string]bool{}
 	for _, m := range j.Members {
 		orders[m.Table] = m
 	}
 	for _, c := range j.Chosen {
-		chosen[c.Table] = c
+		chosen[c.Table] = true
 	}
 	for _, table := range tables {
 		m := &member{table: table, orders: orders[table.ID()], replica: g.pipeline.Store.Replica(table.As, schema.Layout{})}
-		choice, named := chosen[table.ID()]
-		m.evidence, m.report = choice.Evidence, job.MemberReport{Schema: table.Schema, Name: table.Name}
-		m.report.Chosen = (named || len(chosen) == 0) && isDue(table, j.Request)
+		m.report = job.MemberReport{Schema: table.Schema, Name: table.Name}
+		m.report.Chosen = j.Request.Kind == job.Close || (chosen[table.ID()] || len(chosen) == 0) && isDue(table, j.Request)
 		// The row of a table whose `as` has changed shows that it has been loaded before.
 		if m.row, m.known = byTable[table.ID()]; !m.known {
 			m.row, m.known = rows[m.replica.ID()]
@@ -115,7 +114,7 @@ func (g *group) listMembers(tables []config.Table, rows map[string]ledger.Member
 
 // isDue reports whether a scheduled request is for a table.
 func isDue(table config.Table, r job.Request) bool {
-	own := map[job.Level]config.Schedule{job.Quick: table.Reconcile.Quick, job.Hashes: table.Reconcile.Hashes, job.Values: table.Reconcile.Values, "": table.Close.Schedule}
+	own := map[job.Level]config.Schedule{job.Quick: table.Reconcile.Quick, job.Hashes: table.Reconcile.Hashes, job.Values: table.Reconcile.Values}
 	return r.Schedule == config.Schedule{} || r.Schedule == own[r.Level]
 }
 
@@ -187,7 +186,8 @@ func (g *group) commit(ctx context.Context, c warehouse.Cut) ([]ledger.Receipt, 
 	source := load.LedgerSource(g.source)
 	source.System = cmp.Or(source.System, g.store.Head.Ledger().Source.System)
 	own.Add(ledger.SetSource{Source: source}, g.record)
-	own.Batch.Mark, own.Batch.Audit = c.Own.Mark, c.Own.Audit
+	own.Add(c.Own.Transitions...)
+	own.Batch.Mark, own.Batch.Audit, own.Batch.Evidence, own.Batch.Closed = c.Own.Mark, c.Own.Audit, c.Own.Evidence, c.Own.Closed
 	c.Own = own.Batch
 	return g.store.Commit(ctx, c)
 }

@@ -12,8 +12,9 @@ import (
 
 // keyFile keeps keys on disk, one to a line, because a cut is one transaction however many rows it deletes.
 type keyFile struct {
-	path  string
-	count int64
+	path string
+	// synced counts the first keys, which a sync has found. A comparison found the rest.
+	count, synced int64
 }
 
 func (f *keyFile) add(keys []schema.Key) error {
@@ -33,15 +34,20 @@ func (f *keyFile) add(keys []schema.Key) error {
 }
 
 // each calls use with a batch of keys at a time.
-func (f *keyFile) each(use func([]schema.Key) error) error {
+func (f *keyFile) each(use func(keys []schema.Key, repaired bool) error) error {
 	file, err := os.Open(f.path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }() // It was only read.
 	r := bufio.NewReader(file)
-	for left := f.count; left > 0; left -= load.DeletesPerBatch {
-		keys := make([]schema.Key, min(left, load.DeletesPerBatch))
+	for done := int64(0); done < f.count; {
+		end, repaired := f.synced, done >= f.synced
+		if repaired {
+			end = f.count
+		}
+		keys := make([]schema.Key, min(end-done, load.DeletesPerBatch))
+		done += int64(len(keys))
 		for i := range keys {
 			line, err := r.ReadString('\n')
 			if err != nil {
@@ -49,7 +55,7 @@ func (f *keyFile) each(use func([]schema.Key) error) error {
 			}
 			keys[i] = schema.Key(line[:len(line)-1])
 		}
-		if err := use(keys); err != nil {
+		if err := use(keys, repaired); err != nil {
 			return err
 		}
 	}

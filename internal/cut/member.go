@@ -19,8 +19,6 @@ type member struct {
 	table   config.Table
 	replica *warehouse.Replica
 	orders  job.Member
-	// evidence is the close that a signer read.
-	evidence string
 	// row is the table's row of _tm_members as it will be written, and known says that it had one.
 	row   ledger.Member
 	known bool

@@ -56,6 +56,8 @@ type reader struct {
 	level    job.Level
 	expected bool
 	drift    int64
+	// repairs says that the rows which are being added are those that no sync would have brought.
+	repairs bool
 	// compared counts the rows that were read only to compare them.
 	compared int64
 }
@@ -131,6 +133,11 @@ func (r *reader) read(ctx context.Context) (err error) {
 	if r.pass.Kind == job.Refresh && !r.snapshot.Filtered {
 		b.Mode = warehouse.Replace
 	}
+	if r.t.Job.Request.Kind == job.Close {
+		if r.result.close, err = closing.BeginMember(ctx, r.t, r.snapshot); err != nil {
+			return err
+		}
+	}
 	r.rows = r.batch.NewRows(r.snapshot)
 	defer func() {
 		if err != nil {
@@ -141,6 +148,7 @@ func (r *reader) read(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	r.gone.synced = r.gone.count
 	compared, err := r.compare(ctx)
 	if err != nil {
 		return err
@@ -153,10 +161,10 @@ func (r *reader) read(ctx context.Context) (err error) {
 		return err
 	}
 	r.record(compared, ends)
-	if r.t.Job.Request.Kind == job.Close {
-		r.result.close, err = closing.MeasureMember(ctx, r.t, r.snapshot, compared[len(compared)-1])
+	if b.Repaired = load.Distinct(b.Repaired); r.result.close == nil {
+		return nil
 	}
-	return err
+	return r.result.close.Measure(ctx, r.snapshot, compared[len(compared)-1])
 }
 
 // record adds the transitions. Comparisons come first, since nothing is verified while one is pending.
@@ -249,6 +257,9 @@ func (r *reader) take(ctx context.Context, toLoad, gone []schema.Key, remember b
 	}
 	if remember {
 		r.byKey, r.goneByKey = load.Distinct(append(r.byKey, toLoad...)), load.Distinct(append(r.goneByKey, gone...))
+	}
+	if r.repairs && r.batch.Batch.Books != nil {
+		r.batch.Batch.Repaired = append(r.batch.Batch.Repaired, toLoad...)
 	}
 	added = [2]int64{int64(len(toLoad)), int64(len(gone))}
 	return added, errors.Join(r.gone.add(gone), r.rows.Copy(ctx, load.ByKeys(toLoad, postgres.Filter{})...))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tidemark-dev/tidemark/config"
+	"github.com/tidemark-dev/tidemark/internal/closing"
 	"github.com/tidemark-dev/tidemark/internal/digest"
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/load"
@@ -49,6 +50,8 @@ type attempt struct {
 	snapshot postgres.Identity
 	held     time.Duration
 	dir      string
+	// closing is set once a close has read all members.
+	closing *closing.Group
 }
 
 const wholeRowsPerCut = 1_000_000
@@ -63,6 +66,9 @@ func Run(ctx context.Context, p *load.Pipeline, j job.Job, redact Redact) (repor
 		}
 		if hold, err := g.hold(); hold != nil || err != nil {
 			return g.report(hold), err
+		}
+		if report := g.closed(g.report(nil)); report.Closed != nil {
+			return report, nil
 		}
 		a := &attempt{group: g, memory: m}
 		a.budget.Store(wholeRowsPerCut)

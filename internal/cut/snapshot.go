@@ -148,7 +148,7 @@ func (a *attempt) readChanged(ctx context.Context, c *postgres.Cut) error {
 			return err
 		}
 	}
-	return nil
+	return a.tieOut(ctx, within)
 }
 
 // findChanged returns the members that must be read. It asks the source about those of which nothing else tells.

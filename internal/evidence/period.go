@@ -61,3 +61,18 @@ func MonthBefore(t time.Time, timezone string) string {
 	}
 	return time.Date(t.Year(), t.Month(), 0, 0, 0, 0, 0, time.UTC).Format("2006-01")
 }
+
+// Days is a period's first day and the one after its last, as in 2026-03-01.
+type Days struct{ From, To string }
+
+// DaysOf returns none for a name that is no period's.
+func DaysOf(name string) Days {
+	p, err := ParsePeriod(name, "UTC")
+	if err != nil {
+		return Days{}
+	}
+	return Days{p.From.Format(time.DateOnly), p.To.Format(time.DateOnly)}
+}
+
+// Has reports whether an entry is on one of the days. Nil is on none.
+func (d Days) Has(e *Entry) bool { return e != nil && e.Day >= d.From && e.Day < d.To }

@@ -8,14 +8,14 @@ import (
 )
 
 // No database gives a sum of this many digits, and a damaged file must not be slow to read.
-var decimal = regexp.MustCompile(`^-?(?:\d{1,1000}(?:\.\d{0,1000})?|\.\d{1,1000})$`)
+var plainDecimal = regexp.MustCompile(`^-?(?:\d{1,1000}(?:\.\d{0,1000})?|\.\d{1,1000})$`)
 
 // Exact reads a figure. An empty one is the sum of no values.
 func Exact(text string) (*big.Rat, bool) {
 	if text == "" {
 		return new(big.Rat), true
 	}
-	if !decimal.MatchString(text) {
+	if !plainDecimal.MatchString(text) {
 		return nil, false
 	}
 	return new(big.Rat).SetString(text)

@@ -42,6 +42,25 @@ func Check(sql string) error {
 	return nil
 }
 
+// Fill replaces each {name} that is outside quotes and comments.
+func Fill(sql string, fill func(name string) (string, error)) (string, error) {
+	var filled strings.Builder
+	for sql != "" {
+		length, err := tokenLength(sql)
+		text := sql[:length]
+		if name, _, closed := strings.Cut(sql, "}"); text == "{" && closed {
+			length = len(name) + 1
+			text, err = fill(name[1:])
+		}
+		if err != nil {
+			return "", err
+		}
+		filled.WriteString(text)
+		sql = sql[length:]
+	}
+	return filled.String(), nil
+}
+
 // tokenLength measures the literal, comment, word or single character with which sql starts.
 func tokenLength(sql string) (int, error) {
 	switch {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/closing"
-	"github.com/tidemark-dev/tidemark/internal/evidence"
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/load"
 	"github.com/tidemark-dev/tidemark/internal/plan"
@@ -132,9 +131,6 @@ func examine(ctx context.Context, t *load.Table, c *Checkup) error {
 			return err
 		}
 	}
-	if _, err := closing.TotalsOf(t.Relation, evidence.Period{}); err != nil {
-		return err
-	}
 	if sql := t.Config.WaitFor.SQL; sql != "" {
 		open, err := t.Pipeline.Source.Gate(ctx, sql)
 		if err != nil {
@@ -145,11 +141,16 @@ func examine(ctx context.Context, t *load.Table, c *Checkup) error {
 		}
 	}
 	var health postgres.Health
+	var zoneAdvice []string
+	defer func() { c.Warnings = append(c.Warnings, zoneAdvice...) }()
 	err := t.Pipeline.Source.Read(ctx, t.Config, func(snapshot *postgres.Snapshot) (err error) {
 		if health, err = snapshot.Health(ctx); err != nil {
 			return err
 		}
 		filter := postgres.Filter{Since: t.Config.Since.Instant(t.Identity.Clock)}
+		if zoneAdvice, err = closing.CheckSettings(ctx, snapshot, filter, t.Job.Settings.Timezone); err != nil {
+			return err
+		}
 		if c.Scan, err = timeScan(ctx, snapshot, filter); err != nil {
 			return err
 		}

@@ -38,7 +38,10 @@ func (l *Ledger) verify(p proof) {
 	}
 }
 
-func (l *Ledger) withdrawClaims() { l.ClaimLimit, l.Verified = &time.Time{}, job.Verification{} }
+func (l *Ledger) withdrawClaims() {
+	l.ClaimLimit, l.Verified = &time.Time{}, job.Verification{}
+	l.Books.breakOff("since the last close, the replica has been adopted or filled anew, or its source or scope has changed")
+}
 
 // limitClaim ends every commit. It keeps the claim of the commit before for as long as changes may be missing.
 func (l *Ledger) limitClaim(before time.Time) {

@@ -71,6 +71,8 @@ type Ledger struct {
 	Bronze string `json:"bronze,omitempty"`
 	// PendingDeletes counts the keys that wait to be deleted, by list.
 	PendingDeletes map[string]int64 `json:"vanished,omitempty"`
+
+	Books Books `json:"books,omitzero"`
 }
 
 // SyncDeletes names the list of keys that a sync has found deleted, and that are still in the replica.

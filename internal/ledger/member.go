@@ -90,6 +90,17 @@ func (c MemberCut) Unchanged(at time.Time, mark job.Mark, xmin uint64, verifies 
 	return c
 }
 
+// After is the member's standing after a receipt that wrote no row. Cuts may have verified more than it knows.
+func (c MemberCut) After(r Receipt) job.Standing {
+	s, was := *r.Standing(), c.Standing.Verified
+	for through, at := range map[*time.Time]time.Time{&s.Verified.Deletes: was.Deletes, &s.Verified.Writes: was.Writes} {
+		if at.After(*through) {
+			*through = at
+		}
+	}
+	return s
+}
+
 // LoadedThrough is what _tm_status claims for the member.
 func (c MemberCut) LoadedThrough() time.Time { return c.Mark.LoadedThrough(c.Standing.ClaimLimit) }
 

@@ -25,6 +25,7 @@ func (r *Receipt) Apply(before Ledger, transitions ...Transition) {
 // clone copies all that a transition changes in place.
 func (l Ledger) clone() Ledger {
 	l.PendingDeletes, l.Unfilled = maps.Clone(l.PendingDeletes), slices.Clone(l.Unfilled)
+	l.Books.Periods, l.Books.Stored = slices.Clone(l.Books.Periods), slices.Clone(l.Books.Stored)
 	if l.Pass != nil {
 		l.Pass = new(*l.Pass)
 	}

@@ -26,6 +26,8 @@ type Attempt struct {
 	Batch warehouse.Batch
 	// Warnings are for the step's report.
 	Warnings []string
+	// books is set by Read, and holds for the batches that follow it too.
+	books *warehouse.Books
 }
 
 // NewAttempt begins a step's batch. The kind appears in its receipt.
@@ -49,6 +51,7 @@ func (a *Attempt) Begin(kind string) {
 	}
 	a.Add(ledger.SetOwner{Owner: j.Position.Owner, Lineage: j.Position.Lineage, Group: a.Config.Group},
 		ledger.AdvanceSource{Timeline: lease.SourceTimeline, LSN: lease.SourceLSN, Xid: lease.SourceXid})
+	a.keepBooks()
 }
 
 // Add adds to the transitions that commit with the batch.

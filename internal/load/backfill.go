@@ -51,6 +51,9 @@ func (t *Table) startFullPass(ctx context.Context, step plan.Step) error {
 			return err
 		}
 	}
+	if err := t.watchOldCloses(ctx); err != nil {
+		return err
+	}
 	t.reportNewFacts()
 	t.ClearPendingDeletes()
 	t.Attempt.Batch.Recount, t.Attempt.Batch.Created = !created, created

@@ -92,6 +92,9 @@ func (t *Table) recordChangedFacts(ctx context.Context) error {
 	if err := t.splitAgainIfRelabelled(ctx); err != nil {
 		return err
 	}
+	if err := t.watchOldCloses(ctx); err != nil {
+		return err
+	}
 	t.reportNewFacts()
 	// This may be the job's last receipt, and `runs` shows a job that ends with a plan as unfinished.
 	t.unseen, t.Attempt.Batch.Kind = "", "facts"

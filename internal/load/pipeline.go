@@ -24,6 +24,8 @@ type Pipeline struct {
 	Store  *warehouse.Store
 	// Signers is the config's, so that a worker checks a sign-off against its own file.
 	Signers string
+	// Version is Tidemark's, for evidence.
+	Version string
 	maskKey []byte
 	scratch *scratch.Space
 }

@@ -46,6 +46,8 @@ func (a *Attempt) Read(ctx context.Context, work func(context.Context, *postgres
 				a.Add(ledger.SeeFiles{Files: now.Files})
 			}
 			a.Replica = a.Pipeline.Store.Replica(a.Config.As, snapshot.Layout)
+			a.books = BooksOf(snapshot.Relation, a.Job.Settings.Timezone, a.Lease.Since)
+			a.keepBooks()
 			a.SeenAt(snapshot.At)
 			return work(ctx, snapshot)
 		})

@@ -50,7 +50,7 @@ func numberText(x string, from BaseType, to schema.Type) string {
 		return x + "::text"
 	}
 	// NaN sorts above every number, so that both tests leave it out.
-	rounded := fmt.Sprintf("round(%s, %d)", number, to.Scale)
+	rounded := fmt.Sprintf(roundCall+"%s, %d)", number, to.Scale)
 	if to.Kind == schema.Decimal {
 		return fmt.Sprintf("CASE WHEN abs(%[1]s) < 1e%[2]d THEN %[1]s::text END", rounded, to.Precision-to.Scale)
 	}

@@ -151,11 +151,16 @@ func (s *Snapshot) Copy(ctx context.Context, layout schema.Layout, f Filter, str
 
 // CopyTexts streams the values that the replica should hold, as PostgreSQL works them out.
 func (s *Snapshot) CopyTexts(ctx context.Context, f Filter, stream io.WriteCloser) error {
-	list := make([]string, len(s.Layout.Columns))
-	for i, column := range s.Layout.Columns {
+	return s.copyOut(ctx, stream, s.TextsSQL(f))
+}
+
+// TextsSQL is the query of CopyTexts.
+func (r *Relation) TextsSQL(f Filter) string {
+	list := make([]string, len(r.Layout.Columns))
+	for i, column := range r.Layout.Columns {
 		list[i] = column.SelectText
 	}
-	return s.copyOut(ctx, stream, "SELECT "+strings.Join(list, ", ")+s.from(f))
+	return "SELECT " + strings.Join(list, ", ") + r.from(f)
 }
 
 // Keys returns the rows' keys.
@@ -232,23 +237,4 @@ func (s *Snapshot) DuplicateKey(ctx context.Context, f Filter) (schema.Key, erro
 		return "", err
 	}
 	return keys[0], err
-}
-
-// Totals calls each with the cells that schema.Totals describes, as the source adds them up.
-func (s *Snapshot) Totals(ctx context.Context, f Filter, t schema.Totals, each func(cells [][]byte) error) error {
-	cells := []string{"'0'::text"}
-	if t.From != "" {
-		cells[0] = fmt.Sprintf("CASE WHEN %[1]s >= %[2]s AND %[1]s < %[3]s THEN '1' ELSE '0' END",
-			ident(t.Period.Source), typed(t.From, t.Period), typed(t.To, t.Period))
-	}
-	groups := []string{"1"}
-	for _, column := range t.By {
-		cells = append(cells, "("+column.SelectText+`) COLLATE "C"`)
-		groups = append(groups, fmt.Sprint(len(cells)))
-	}
-	cells = append(cells, "count(*)::text")
-	for _, column := range t.Sum {
-		cells = append(cells, "sum(("+column.SelectText+")::numeric)::text")
-	}
-	return s.copyOut(ctx, batch.NewRows(len(cells), each), "SELECT "+strings.Join(cells, ", ")+s.from(f)+" GROUP BY "+strings.Join(groups, ", "))
 }

@@ -7,6 +7,8 @@ type Totals struct {
 	// Period is compared with From and To, which are canonical text; they are empty for no period.
 	Period   Column
 	From, To string
+	// Zone is the one whose days make the periods. ColumnZone is set if Period is a timestamp without one.
+	Zone, ColumnZone string
 }
 
 // SumType is the type of a column's sum.

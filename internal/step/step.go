@@ -33,6 +33,7 @@ var (
 
 	Reseed   = Control{"tidemark.Reseed", "control", "Set the watermark"}
 	Signoff  = Control{"tidemark.Signoff", "control", "Sign the close"}
+	Accept   = Control{"tidemark.Accept", "control", "Accept the changes to a closed period"}
 	Remove   = Control{"tidemark.Remove", "control", "Drop the table's slot, and record its removal"}
 	FindHold = Control{"tidemark.FindHold", "control", "Look for a reason to hold the table"}
 	Discard  = Control{"tidemark.Discard", "control", "Drop what the cancelled job left"}

@@ -1,12 +1,14 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/tidemark-dev/tidemark/internal/evidence"
 	"github.com/tidemark-dev/tidemark/internal/ledger"
 	"github.com/tidemark-dev/tidemark/job"
 )
@@ -45,6 +47,19 @@ func (r *Replica) Details(ctx context.Context, action string, limit int) (detail
 		return nil
 	})
 	return details, err
+}
+
+// Entries calls each, the oldest first, for the entries of some actions since a time. The actions are our own words.
+func (r *Replica) Entries(ctx context.Context, from time.Time, actions []string, each func(evidence.Event)) error {
+	at := r.col("recorded_at")
+	statement := fmt.Sprintf("SELECT %s, %s, %s, %s, %s FROM %s WHERE %s = ? AND %[2]s IN ('%[8]s') AND %s >= %s ORDER BY %[9]s",
+		r.dialect.Text(at, instantType), r.col("action"), r.col("actor"), r.col("reason"), r.col("detail"), r.name(auditTable.name), r.col("replica"),
+		strings.Join(actions, "', '"), at, r.instantSQL(cmp.Or(from, time.Unix(0, 0))))
+	return r.queryOwn(ctx, auditTable, statement, []string{r.id}, func(row [][]byte) error {
+		at, err := time.Parse(time.DateTime, string(row[0]))
+		each(evidence.Event{At: at, Action: string(row[1]), Actor: string(row[2]), Reason: string(row[3]), Detail: string(row[4])})
+		return err
+	})
 }
 
 // Receipts returns every receipt of the latest jobs, the oldest first.

@@ -3,12 +3,15 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/tidemark-dev/tidemark/internal/ledger"
 	"github.com/tidemark-dev/tidemark/internal/schema"
+	"github.com/tidemark-dev/tidemark/job"
 )
 
 // Evidence is one revision of a close. Rows of _tm_closes and _tm_signoffs are only ever added.
@@ -49,6 +52,38 @@ func (r *Replica) Closes(ctx context.Context, period string) (closes []Evidence,
 	return closes, err
 }
 
+// LatestLedger needs no replica and no fence. It is empty if there is no receipt.
+func (r *Replica) LatestLedger(ctx context.Context) (l ledger.Ledger, err error) {
+	err = r.eachReceipt(ctx, r.isHead(), []string{r.id, r.id}, func(receipt ledger.Receipt) { l = receipt.Ledger })
+	return l, err
+}
+
+// ClosesInReceipts lists the closes that the replica's receipts say were stored, the oldest first.
+func (r *Replica) ClosesInReceipts(ctx context.Context) (closes []job.Closed, err error) {
+	where := fmt.Sprintf("%s = ? AND %s = '%s'", r.col("replica"), r.col("kind"), CloseKind)
+	err = r.eachReceipt(ctx, where, []string{r.id}, func(receipt ledger.Receipt) {
+		// A member's receipt names its group's close.
+		if last := receipt.Ledger.Books.Last; receipt.Closed != nil && (last == nil || last.Replica == r.id || receipt.Ledger.Group == "") {
+			closes = append(closes, *receipt.Closed)
+		}
+	})
+	return closes, err
+}
+
+// CloseKind is that of a receipt which ends a close.
+const CloseKind = "close"
+
+func (r *Replica) eachReceipt(ctx context.Context, where string, args []string, each func(ledger.Receipt)) error {
+	statement := fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY %s", r.col("document"), r.name(receiptsTable.name), where, r.col("seq"))
+	return r.queryOwn(ctx, receiptsTable, statement, args, func(row [][]byte) error {
+		receipt, err := decodeReceipt(row[0])
+		if receipt != nil {
+			each(*receipt)
+		}
+		return err
+	})
+}
+
 // Sign stores a signature on a close, with its audit entry.
 func (r *Replica) Sign(ctx context.Context, e Evidence, signature []byte, entry Entry) error {
 	return r.Use(ctx, func(session Session) error {
@@ -75,7 +110,27 @@ func (r *Replica) keptName(period string, revision int) Name {
 
 // Totals calls each with the cells that schema.Totals describes, as the target adds them up.
 func (r *Replica) Totals(ctx context.Context, s Selection, t schema.Totals, each func(cells [][]byte) error) error {
-	inPeriod, args := "0", []string(nil)
+	statement, args := r.totalsSQL(s, t)
+	return r.query(ctx, statement, args, each)
+}
+
+// CloseStatements are the queries of Values and Totals, with their parameters written out.
+func (r *Replica) CloseStatements(s Selection, t schema.Totals) []string {
+	totals, args := r.totalsSQL(s, t)
+	// The parameters are times of our own making, and a name in quotes may hold a question mark.
+	totals = placeholder.ReplaceAllStringFunc(totals, func(found string) string {
+		if found == "?" {
+			found, args = "'"+args[0]+"'", args[1:]
+		}
+		return found
+	})
+	return []string{fmt.Sprintf("SELECT %s FROM %s AS r WHERE %s AND %s", r.texts(r.layout.Columns), r.table, r.live(), r.sinceSQL(s, "r")), totals}
+}
+
+var placeholder = regexp.MustCompile(`"[^"]*"|\?`)
+
+func (r *Replica) totalsSQL(s Selection, t schema.Totals) (statement string, args []string) {
+	inPeriod := "0"
 	if t.From != "" {
 		from, fromArgs := r.bind(t.From, t.Period.Type)
 		to, toArgs := r.bind(t.To, t.Period.Type)
@@ -93,9 +148,9 @@ func (r *Replica) Totals(ctx context.Context, s Selection, t schema.Totals, each
 		outer = append(outer, r.dialect.Text(fmt.Sprintf("SUM(x.s%d)", i), schema.SumType(column)))
 	}
 	where, whereArgs := r.where(s)
-	statement := fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s AS r WHERE %s) AS x GROUP BY %s",
+	statement = fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s AS r WHERE %s) AS x GROUP BY %s",
 		strings.Join(outer, ", "), strings.Join(inner, ", "), r.table, where, strings.Join(groups, ", "))
-	return r.query(ctx, statement, append(args, whereArgs...), each)
+	return statement, append(args, whereArgs...)
 }
 
 // BadValues counts the selected rows that hold a value which did not fit, and calls each for some of them.

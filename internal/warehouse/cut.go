@@ -54,12 +54,17 @@ const stagedAtOnce = 8
 
 // Commit stages a cut and commits it, all or nothing, unless the group has had another commit since Head.
 func (g *Group) Commit(ctx context.Context, cut Cut) (receipts []ledger.Receipt, err error) {
-	cut.Own.Kind, cut.Own.Lease = groupKind, job.Lease{Epoch: g.Head.epoch + 1}
+	if cut.Own.Kind, cut.Own.Lease = groupKind, (job.Lease{Epoch: g.Head.epoch + 1}); cut.Own.Closed != nil {
+		cut.Own.Kind = CloseKind
+	}
 	cut.Own.ID = fmt.Sprintf("%s-%d-%s", cut.Own.Job, cut.Own.Lease.Epoch, groupKind)
 	all := append([]MemberLoad{{g.Replica, cut.Own, *cmp.Or(g.Head.Head, &ledger.Receipt{})}}, cut.Loads...)
 	loads := make([]*load, len(all))
 	for i := range all {
 		loads[i] = &load{Replica: all[i].Replica, batch: &all[i].Batch}
+		if err := g.prepareBooks(ctx, loads[i].batch); err != nil {
+			return nil, err
+		}
 	}
 	defer func() {
 		_ = eachWithFiles(loads, func(l *load) error { l.unstage(ctx, l.batch.Rows.Folder); return nil }) // It cannot fail.

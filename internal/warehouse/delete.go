@@ -10,14 +10,17 @@ import (
 )
 
 func (l *load) remove(ctx context.Context) error {
-	if err := l.removeKeys(ctx, l.batch.Delete); err != nil || l.batch.MoreDeletes == nil {
+	if err := l.removeKeys(ctx, l.batch.Delete, false); err != nil || l.batch.MoreDeletes == nil {
 		return err
 	}
-	return l.batch.MoreDeletes(func(keys []schema.Key) error { return l.removeKeys(ctx, keys) })
+	return l.batch.MoreDeletes(func(keys []schema.Key, repaired bool) error { return l.removeKeys(ctx, keys, repaired) })
 }
 
 // removeKeys deletes rows as the table's settings say, and keeps their keys in the audit table.
-func (l *load) removeKeys(ctx context.Context, keys []schema.Key) error {
+func (l *load) removeKeys(ctx context.Context, keys []schema.Key, repaired bool) error {
+	if err := l.recordRemoval(ctx, keys, repaired, false); err != nil {
+		return err
+	}
 	if err := l.recordDeletes(ctx, keys); err != nil {
 		return err
 	}
@@ -96,5 +99,5 @@ func (l *load) removeAbsent(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return l.removeKeys(ctx, keys)
+	return l.removeKeys(ctx, keys, false)
 }

@@ -160,38 +160,5 @@ func (g *Group) replaceMembers(ctx context.Context, session Session, rows []Memb
 	if err != nil {
 		return err
 	}
-	values := make([]string, len(membersTable.fields))
-	for i, f := range membersTable.fields {
-		values[i] = g.dialect.Parse(fmt.Sprintf("k.k%d", i), f.typ)
-	}
-	return eachTupleList(all, func(arg string) error {
-		_, err := session.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM (%s) AS k",
-			table, QuoteAll("", g.names(membersTable.fields)), strings.Join(values, ", "), g.dialect.KeyRows(len(values))), arg)
-		return err
-	})
-}
-
-// tuple spells values as a key is spelt. An empty one is NULL.
-func tuple(values ...string) schema.Key {
-	parts := make([][]byte, len(values))
-	for i, value := range values {
-		if value != "" {
-			parts[i] = []byte(value)
-		}
-	}
-	return schema.NewKey(parts)
-}
-
-// eachTupleList calls use with each statement's worth of tuples, as the parameter of Dialect.KeyRows.
-func eachTupleList(tuples []schema.Key, use func(arg string) error) error {
-	for start := 0; start < len(tuples); {
-		var arg strings.Builder
-		for separator := "["; start < len(tuples) && arg.Len() < keyListBytes; start, separator = start+1, "," {
-			fmt.Fprintf(&arg, `%s{"k":%s}`, separator, tuples[start])
-		}
-		if err := use(arg.String() + "]"); err != nil {
-			return err
-		}
-	}
-	return nil
+	return g.insertTuples(ctx, session, membersTable, all)
 }

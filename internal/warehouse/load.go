@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strconv"
 	"time"
 
+	"github.com/tidemark-dev/tidemark/internal/evidence"
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/ledger"
 	"github.com/tidemark-dev/tidemark/internal/observe"
@@ -48,7 +50,7 @@ type Batch struct {
 	// Delete are keys that are known to be absent from the source.
 	Delete []schema.Key
 	// MoreDeletes, if set, calls each with further such keys, which are too many for memory.
-	MoreDeletes func(each func([]schema.Key) error) error
+	MoreDeletes func(each func(keys []schema.Key, repaired bool) error) error
 	Soft        bool
 	// RemoveFlagged deletes the rows that soft deletes have left in the replica.
 	RemoveFlagged bool
@@ -56,6 +58,10 @@ type Batch struct {
 	Guard func(gone, live int64) error
 	// History records the batch's versions in the history table, as seen at this time; zero for none.
 	History time.Time
+
+	// Books is nil if the table has no movements to record. Repaired are sorted keys whose rows no sync brought.
+	Books    *Books
+	Repaired []schema.Key
 
 	// Lists changes the replica's stored key lists.
 	Lists []ListChange
@@ -101,6 +107,9 @@ const maxOvertakes = 50
 // before, it loads nothing and returns that receipt.
 func (r *Replica) Load(ctx context.Context, b Batch) (ledger.Receipt, error) {
 	load := &load{Replica: r, batch: &b}
+	if err := r.prepareBooks(ctx, &b); err != nil {
+		return ledger.Receipt{}, err
+	}
 	if len(b.Rows.Paths) > 0 {
 		defer r.unstage(ctx, b.Rows.Folder)
 		if err := load.stage(ctx); err != nil {
@@ -152,6 +161,11 @@ type load struct {
 	// grown is the change in the replica's row count.
 	grown   int64
 	receipt ledger.Receipt
+
+	journal journal
+	watched []watched
+	// duplicated is Batch.Duplicated, sorted.
+	duplicated []schema.Key
 }
 
 func (l *load) stage(ctx context.Context) error {
@@ -196,6 +210,8 @@ func (l *load) begin(ctx context.Context, session Session, head ledger.Receipt) 
 		Format: ledger.Format, Seq: head.Seq + 1, Batch: l.batch.ID, Origin: l.batch.Origin, Mark: l.batch.Mark,
 		Counts: l.batch.Rows.Read, Read: l.batch.Rows.ReadTime, Stage: l.stageTime, Ledger: head.Ledger,
 	}
+	l.journal, l.watched = journal{lines: map[Movement]evidence.Tally{}, changed: map[string]int64{}}, watchedBy(head.Ledger.Books, l.batch)
+	l.duplicated = slices.Compact(slices.Sorted(slices.Values(l.batch.Duplicated)))
 	if l.now = l.started.UTC().Truncate(time.Microsecond); !l.batch.Created {
 		l.now, err = l.nextLoadedAt(ctx, session, head.Ledger, l.started)
 	}
@@ -204,7 +220,7 @@ func (l *load) begin(ctx context.Context, session Session, head ledger.Receipt) 
 
 // apply writes the batch and its receipt, in a transaction that has passed the fence.
 func (l *load) apply(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{l.removeFlagged, l.write, l.remove, l.changeLists, l.record, l.writeReceipt} {
+	for _, step := range []func(context.Context) error{l.removeFlagged, l.write, l.remove, l.changeLists, l.writeMovements, l.writeAudit, l.writeReceipt} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -249,7 +265,7 @@ func transact(ctx context.Context, session Session, work func() error) error {
 	return observe.Span(ctx, "COMMIT", func(ctx context.Context) error { return execAll(ctx, session, "COMMIT") })
 }
 
-func (l *load) record(ctx context.Context) error {
+func (l *load) writeAudit(ctx context.Context) error {
 	for _, entry := range l.batch.Audit {
 		if err := l.insertEntry(ctx, l.session, entry); err != nil {
 			return err
@@ -277,7 +293,7 @@ func (l *load) writeReceipt(ctx context.Context) (err error) {
 	if r.Closed = b.Closed; b.DeletesAreDrift {
 		r.Counts.Drift = r.Counts.Deleted
 	}
-	r.Apply(r.Ledger, append([]ledger.Transition{stored}, b.Transitions...)...)
+	r.Apply(r.Ledger, slices.Concat([]ledger.Transition{stored}, l.moved(), b.Transitions)...)
 	r.CommittedAt, r.Load = time.Now().UTC(), time.Since(l.started)
 	document, err := json.Marshal(r)
 	if err != nil {

@@ -54,7 +54,17 @@ func (r *Replica) MoveTo(ctx context.Context, to *Replica) error {
 		return nil
 	}
 	var statements []string
+	moved := []ownTable{keysTable, receiptsTable}
 	err := r.Use(ctx, func(session Session) (err error) {
+		for _, table := range []ownTable{movementsTable, changesTable} {
+			fields, err := session.Fields(ctx, r.name(table.name))
+			if err != nil {
+				return err
+			}
+			if len(fields) > 0 {
+				moved = append(moved, table)
+			}
+		}
 		statements, err = r.renames(ctx, session, to)
 		return err
 	})
@@ -65,7 +75,7 @@ func (r *Replica) MoveTo(ctx context.Context, to *Replica) error {
 		if err := execAll(ctx, session, statements...); err != nil {
 			return err
 		}
-		return transact(ctx, session, func() error { return r.moveRecords(ctx, session, to) })
+		return transact(ctx, session, func() error { return r.moveRecords(ctx, session, to, moved) })
 	})
 }
 
@@ -109,7 +119,7 @@ func (r *Replica) renames(ctx context.Context, session Session, to *Replica) (st
 }
 
 // moveRecords copies evidence and signatures, whose rows are only ever added. The audit stays under the name of its time.
-func (r *Replica) moveRecords(ctx context.Context, session Session, to *Replica) error {
+func (r *Replica) moveRecords(ctx context.Context, session Session, to *Replica, moved []ownTable) error {
 	replica := r.col("replica")
 	for _, copied := range []struct {
 		ownTable
@@ -122,8 +132,8 @@ func (r *Replica) moveRecords(ctx context.Context, session Session, to *Replica)
 			return err
 		}
 	}
-	for _, moved := range []ownTable{keysTable, receiptsTable} {
-		if _, err := session.Exec(ctx, fmt.Sprintf("UPDATE %[1]s SET %[2]s = ? WHERE %[2]s = ?", r.name(moved.name), replica), to.id, r.id); err != nil {
+	for _, table := range moved {
+		if _, err := session.Exec(ctx, fmt.Sprintf("UPDATE %[1]s SET %[2]s = ? WHERE %[2]s = ?", r.name(table.name), replica), to.id, r.id); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tidemark-dev/tidemark/internal/schema"
 )
@@ -24,6 +25,8 @@ type Store struct {
 	turns   map[string]chan struct{}
 	// prepared says that the job has seen the shared tables.
 	prepared bool
+	// hasBooks says that the tables for movements have been seen to exist.
+	hasBooks *atomic.Bool
 }
 
 // NewStore returns the store that keeps replicas in one schema and working tables in another.
@@ -32,7 +35,7 @@ func NewStore(target Target, schemaName, bronzeSchema string) *Store {
 	return &Store{
 		target: target, dialect: dialect,
 		schema: dialect.Fold(schemaName), bronze: dialect.Fold(bronzeSchema),
-		turnsMu: &sync.Mutex{}, turns: map[string]chan struct{}{},
+		turnsMu: &sync.Mutex{}, turns: map[string]chan struct{}{}, hasBooks: &atomic.Bool{},
 	}
 }
 

@@ -17,6 +17,7 @@ var (
 	intType     = schema.Type{Kind: schema.Int64}
 	boolType    = schema.Type{Kind: schema.Bool}
 	jsonType    = schema.Type{Kind: schema.JSON}
+	dateType    = schema.Type{Kind: schema.Date}
 	instantType = schema.Type{Kind: schema.TimestampTZ}
 )
 

@@ -58,6 +58,8 @@ type Dialect interface {
 	Text(expr string, t schema.Type) string
 	// Parse is the inverse of Text. It also reads text that has been through mapping.Canonical.
 	Parse(expr string, t schema.Type) string
+	// Day is the date in a zone of a date or a timestamp. columnZone is that of a timestamp without one.
+	Day(expr string, t schema.Type, columnZone, zone string) string
 	// KeyRows is a SELECT with one parameter, a JSON array of objects {"n": position, "t": key as a
 	// string, "k": key as an array}. It yields the integer n and the texts t, k0, k1 and so on, up to width.
 	KeyRows(width int) string
@@ -83,6 +85,8 @@ type Traits struct {
 	Remote bool
 	// UUIDAsText says that Parquet files must hold UUIDs as text.
 	UUIDAsText bool
+	// BeginReadOnly starts a transaction that cannot write. It is empty if the target has none.
+	BeginReadOnly string
 }
 
 // Name is a table's schema and name, both already folded.

@@ -18,7 +18,10 @@ func (l *load) write(ctx context.Context) error {
 	}
 	if b.Mode == Append && b.Rows.Unique && b.History.IsZero() && !l.dialect.Traits().Remote {
 		l.receipt.Counts.Inserted, l.grown = b.Rows.Count, b.Rows.Count
-		return l.copyInto(ctx, l.table)
+		if err := l.copyInto(ctx, l.table); err != nil || b.Books == nil {
+			return err
+		}
+		return l.record(ctx, l.entering(l.table), b.Books.Repairs)
 	}
 	err := observe.Span(ctx, "TRUNCATE", func(ctx context.Context) error {
 		return execAll(ctx, l.session, "TRUNCATE TABLE "+l.bronzeTable.String())
@@ -132,8 +135,14 @@ func (l *load) differs(name string) string {
 
 func (l *load) merge(ctx context.Context) error {
 	b := l.batch
+	if err := l.recordRemoval(ctx, b.Duplicated, false, true); err != nil {
+		return err
+	}
 	removed, err := l.deleteKeys(ctx, b.Duplicated)
 	if err != nil {
+		return err
+	}
+	if err := l.recordMerge(ctx); err != nil {
 		return err
 	}
 	m := Merge{Replica: l.table, Bronze: l.bronzeTable, On: l.on("r"), Columns: l.names(l.fields()), Partial: b.Lease.Partial}
@@ -199,6 +208,9 @@ func (l *load) replaceKeyless(ctx context.Context) error {
 		if err := l.batch.Guard(before-after, before); err != nil {
 			return err
 		}
+	}
+	if err := l.recordSwap(ctx, sides[0] == sides[1]); err != nil {
+		return err
 	}
 	counts := &l.receipt.Counts
 	counts.Inserted, counts.Updated, counts.Deleted = max(after-before, 0), min(before, after), max(before-after, 0)

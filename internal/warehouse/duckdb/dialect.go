@@ -2,6 +2,7 @@ package duckdb
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/tidemark-dev/tidemark/internal/schema"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
@@ -18,7 +19,9 @@ var typeNames = map[schema.Kind]string{
 
 const decimalName = "DECIMAL(%d,%d)"
 
-func (dialect) Traits() warehouse.Traits { return warehouse.Traits{Name: "duckdb"} }
+func (dialect) Traits() warehouse.Traits {
+	return warehouse.Traits{Name: "duckdb", BeginReadOnly: "BEGIN TRANSACTION READ ONLY"}
+}
 
 func (dialect) Fold(name string) string { return name }
 
@@ -63,6 +66,20 @@ func (d dialect) Parse(expr string, t schema.Type) string {
 	return "CAST(" + expr + " AS " + d.TypeName(t) + ")"
 }
 
+func (dialect) Day(expr string, t schema.Type, columnZone, zone string) string {
+	switch {
+	case t.Kind == schema.Date:
+		return expr
+	case t.Kind == schema.TimestampTZ && zone == "UTC":
+		expr = "make_timestamp(epoch_us(" + expr + "))"
+	case t.Kind == schema.TimestampTZ:
+		expr = fmt.Sprintf("timezone(%s, %s)", literal(zone), expr)
+	case columnZone != zone:
+		expr = fmt.Sprintf("timezone(%s, timezone(%s, %s))", literal(zone), literal(columnZone), expr)
+	}
+	return "CAST(" + expr + " AS DATE)"
+}
+
 func (dialect) KeyRows(width int) string {
 	columns := "e.n AS n, e.t AS t"
 	for i := range width {
@@ -88,3 +105,5 @@ func (dialect) ReplaceView(view warehouse.Name, query string) string {
 func (dialect) Rename(from, to warehouse.Name) string {
 	return fmt.Sprintf("ALTER TABLE %s RENAME TO %s", from, warehouse.Quote(to.Table))
 }
+
+func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

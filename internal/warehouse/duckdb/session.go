@@ -155,7 +155,7 @@ func (s *session) Copy(ctx context.Context, c warehouse.Copy) (int64, error) {
 		}
 	}
 	for _, file := range c.From.Files {
-		files = append(files, "'"+strings.ReplaceAll(escapeGlob.Replace(file), "'", "''")+"'")
+		files = append(files, literal(escapeGlob.Replace(file)))
 	}
 	return s.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM read_parquet([%s], hive_partitioning = false)",
 		c.Into, warehouse.QuoteAll("", names), strings.Join(values, ", "), strings.Join(files, ", ")))

@@ -88,6 +88,19 @@ func (dialect) Parse(expr string, t schema.Type) string {
 	}
 }
 
+func (dialect) Day(expr string, t schema.Type, columnZone, zone string) string {
+	if t.Kind == schema.Date {
+		return expr
+	}
+	if t.Kind == schema.TimestampTZ {
+		expr, columnZone = "CAST(CONVERT_TIMEZONE('UTC', "+expr+") AS "+castType(schema.Type{Kind: schema.Timestamp})+")", "UTC"
+	}
+	if columnZone != zone {
+		expr = fmt.Sprintf("CONVERT_TIMEZONE(%s, %s, %s)", literal(columnZone), literal(zone), expr)
+	}
+	return "CAST(" + expr + " AS DATE)"
+}
+
 func (dialect) KeyRows(width int) string {
 	var b strings.Builder
 	b.WriteString(`SELECT f.VALUE:"n"::NUMBER(38,0) AS n, f.VALUE:"t"::VARCHAR AS t`)

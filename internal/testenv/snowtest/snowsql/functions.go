@@ -21,6 +21,8 @@ var functions = map[string]string{
 	"PARSE_JSON/1": "CAST(CAST(%s AS VARCHAR) AS JSON)",
 	"TO_JSON/1":    "CAST(%s AS VARCHAR)",
 	"TO_VARCHAR/1": plainText,
+
+	"CONVERT_TIMEZONE/3": "timezone(%[2]s, timezone(%[1]s, %[3]s))",
 }
 
 // formatted are the functions whose constant argument picks the translation.
