@@ -169,7 +169,7 @@ func TestWhatANewerReleaseSendsIsRefused(t *testing.T) {
 		s.Empty(s.jobs)
 
 		settings := testState(config.Table{}).Settings
-		settings.Format = methodsFormat + 1
+		settings.Format = groupFormat + 1
 		s.typed(ConfigureSignal, encode(settings))
 		s.Contains(s.status().Refused, upgradeWorkers)
 	})

@@ -27,9 +27,16 @@ type scene struct {
 	*fake
 	ctx workflow.Context
 	env *testsuite.TestWorkflowEnvironment
+	// id is that of the table or the group.
+	id string
 }
 
 func play(t *testing.T, table config.Table, script func(s *scene)) {
+	t.Helper()
+	playState(t, testState(table), script)
+}
+
+func playState(t *testing.T, state State, script func(s *scene)) {
 	t.Helper()
 	t.Parallel()
 	var suite testsuite.WorkflowTestSuite
@@ -41,15 +48,20 @@ func play(t *testing.T, table config.Table, script func(s *scene)) {
 	registerJobs(env)
 	env.RegisterWorkflowWithOptions(Request, workflow.RegisterOptions{Name: RequestWorkflow})
 	env.RegisterWorkflowWithOptions(deliverAlerts, workflow.RegisterOptions{Name: AlertsWorkflow})
-	s := &scene{Assertions: assert.New(t), fake: newFake(env), env: env}
-	env.ExecuteWorkflow(func(ctx workflow.Context) error {
+	s := &scene{Assertions: assert.New(t), fake: newFake(env), env: env, id: state.Settings.Table.ID()}
+	// The SDK knows every closure as "func1", and would run another one that is registered.
+	var ended bool
+	env.RegisterWorkflowWithOptions(func(ctx workflow.Context) error {
 		s.ctx = ctx
-		workflow.ExecuteChildWorkflow(workflow.WithWorkflowID(ctx, TableID(testPipeline, testTable)), TableWorkflow, testState(table))
+		workflow.ExecuteChildWorkflow(workflow.WithWorkflowID(ctx, TableID(testPipeline, s.id)), TableWorkflow, state)
 		s.settle()
 		script(s)
+		ended = true
 		return nil
-	})
+	}, workflow.RegisterOptions{Name: "script"})
+	env.ExecuteWorkflow("script")
 	require.NoError(t, env.GetWorkflowError())
+	require.True(t, ended, "the script has run to its end")
 }
 
 func (s *scene) sleep(d time.Duration) { s.NoError(workflow.Sleep(s.ctx, d)) }
@@ -60,7 +72,7 @@ func (s *scene) settle() { s.sleep(5 * time.Second) }
 
 // start sends an ask, and returns a function that waits for its outcome.
 func (s *scene) start(ask Ask) func() Outcome {
-	ask.Pipeline, ask.Table = testPipeline, testTable
+	ask.Pipeline, ask.Table = testPipeline, s.id
 	request := workflow.ExecuteChildWorkflow(s.ctx, RequestWorkflow, ask)
 	s.settle()
 	return func() (outcome Outcome) {
