@@ -40,6 +40,8 @@ type bench struct {
 	binary, label string
 	// release, if set, measures the last release on the same changes.
 	release *bench
+	// temporal is the address of the last worker's embedded server.
+	temporal string
 	// round makes each change touch other rows than the last.
 	round int
 

@@ -23,8 +23,12 @@ const byCursor = "cursor: last_modified_ts, overlap: 0s"
 
 const intoDuckDB = "target: {duckdb: warehouse.duckdb}"
 
-// project starts an empty folder with a config.
+// project starts an empty folder with a config for the bookings.
 func (b *bench) project(method, settings string) error {
+	return b.projectOf("{name: bookings, "+method+"}", settings)
+}
+
+func (b *bench) projectOf(tables, settings string) error {
 	dir := filepath.Join(b.dir, "project")
 	if err := os.RemoveAll(dir); err != nil {
 		return err
@@ -32,7 +36,7 @@ func (b *bench) project(method, settings string) error {
 	if err := os.MkdirAll(filepath.Join(dir, "tmp"), 0o700); err != nil {
 		return err
 	}
-	text := "name: bench\nsource: {url: '${SOURCE_URL}'}\ntables: [{name: bookings, " + method + "}]\n" + settings + "\n"
+	text := "name: bench\nsource: {url: '${SOURCE_URL}'}\ntables: [" + tables + "]\n" + settings + "\n"
 	return os.WriteFile(filepath.Join(dir, "tidemark.yaml"), []byte(text), 0o600)
 }
 
@@ -146,6 +150,8 @@ func (b *bench) watchDisk() (stop func() int64) {
 	}
 }
 
+var temporalField = regexp.MustCompile(`worker started.* temporal=(\S+)`)
+
 // worker starts a worker. Stopping it returns its peak memory.
 func (b *bench) worker() (cmd *exec.Cmd, stop func() int64, err error) {
 	cmd = b.command("worker")
@@ -161,6 +167,9 @@ func (b *bench) worker() (cmd *exec.Cmd, stop func() int64, err error) {
 		if !lines.Scan() {
 			return nil, nil, fmt.Errorf("the worker ended: %w\n%s", cmd.Wait(), said.String())
 		}
+	}
+	if address := temporalField.FindStringSubmatch(said.String()); address != nil {
+		b.temporal = address[1]
 	}
 	go func() { _, _ = io.Copy(io.Discard, log) }()
 	peak := watchMemory(cmd)

@@ -16,13 +16,14 @@ import (
 )
 
 // A part is a group of measurements that can be left out.
-const parts = "read,backfill,reconcile,window,xmin,snowflake"
+const parts = "read,backfill,reconcile,window,xmin,snowflake,groups"
 
 type options struct {
 	rows, runs, largeRows int
 	source, largeSource   string
 	parts                 []string
 	release               bool
+	members               int
 }
 
 func main() {
@@ -33,6 +34,7 @@ func main() {
 	flag.StringVar(&o.source, "source", "", "superuser `URL` of a scratch database that has the bookings already; they will be changed")
 	flag.StringVar(&o.largeSource, "large-source", "", "the same, for -large")
 	flag.BoolVar(&o.release, "release", false, "also time the last release's commands on the table of -rows, and print the ratios")
+	flag.IntVar(&o.members, "members", 0, "measure only one group of this many tables, and the size of its histories")
 	only := flag.String("only", parts, "the parts to measure")
 	flag.Parse()
 	o.parts = strings.Split(*only, ",")
@@ -56,6 +58,21 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 	defer cluster.Stop()
+	if o.members > 0 {
+		return measureOneGroup(ctx, cluster, o.members)
+	}
+	if !slices.Equal(o.parts, []string{"groups"}) {
+		if err := measureBookings(ctx, cluster, o); err != nil {
+			return err
+		}
+	}
+	if slices.Contains(o.parts, "groups") {
+		return measureGroups(ctx, cluster, o.runs)
+	}
+	return nil
+}
+
+func measureBookings(ctx context.Context, cluster *pgtest.Cluster, o options) error {
 	usual, err := newBench(ctx, cluster, o.source, o.rows)
 	if err != nil {
 		return err

@@ -52,46 +52,53 @@ func (b *bench) largeJobs() []billed {
 	}
 }
 
-// snowflake runs jobs through a worker of its own, against the test server and a separate Temporal. It
-// prints what each asks of Snowflake, and the worker's peak memory. The test server's times say nothing
-// of Snowflake's.
+// snowflake prints what each job asks of Snowflake, and the worker's peak memory.
 func (b *bench) snowflake(jobs []billed) error {
+	b.disk = 0
+	peak, err := b.onSnowflake(
+		func(settings string) error { return b.project(byCursor, settings) },
+		func(server *snowtest.Server, worker *exec.Cmd) error { return b.bill(server, worker, jobs) })
+	if err == nil {
+		fmt.Printf("\nPeak memory of the Snowflake worker at %d rows: %d MB %s\nIts peak temporary disk: %d MB\n",
+			b.rows, peak/megabyte, verdict(float64(peak/megabyte), 400, 200), b.disk/megabyte)
+	}
+	return err
+}
+
+// onSnowflake runs work with a worker of its own, against the test server and a separate Temporal. It returns the
+// worker's peak memory. The test server's times say nothing of Snowflake's.
+func (b *bench) onSnowflake(configure func(settings string) error, work func(*snowtest.Server, *exec.Cmd) error) (peak int64, _ error) {
 	dir := filepath.Join(b.dir, "snowflake")
 	defer os.RemoveAll(dir)
 	if err := os.Mkdir(dir, 0o700); err != nil {
-		return err
+		return 0, err
 	}
 	server, err := snowtest.Start(dir)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer server.Close()
 	temporal, err := temporaltest.Start(filepath.Join(dir, "temporal"))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer temporal.Stop()
-	if err := b.project(byCursor, fmt.Sprintf("temporal: {address: %q}\ntarget: {snowflake: {dsn: %q}}", temporal.Address, server.DSN())); err != nil {
-		return err
+	if err := configure(fmt.Sprintf("temporal: {address: %q}\ntarget: {snowflake: {dsn: %q}}", temporal.Address, server.DSN())); err != nil {
+		return 0, err
 	}
 	// The driver copies to a local stage through one buffer of the file's size, which it never does in production.
 	if runtime.GOOS == "linux" {
 		certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.ServeBucket().Raw})
 		if err := os.WriteFile(filepath.Join(b.dir, "project", trusted), certificate, 0o600); err != nil {
-			return err
+			return 0, err
 		}
 	}
 	worker, stop, err := b.worker()
 	if err != nil {
-		return err
+		return 0, err
 	}
-	b.disk = 0
-	err = b.bill(server, worker, jobs)
-	if peak := stop(); err == nil {
-		fmt.Printf("\nPeak memory of the Snowflake worker at %d rows: %d MB %s\nIts peak temporary disk: %d MB\n",
-			b.rows, peak/megabyte, verdict(float64(peak/megabyte), 400, 200), b.disk/megabyte)
-	}
-	return err
+	err = work(server, worker)
+	return stop(), err
 }
 
 func (b *bench) bill(server *snowtest.Server, worker *exec.Cmd, jobs []billed) error {
