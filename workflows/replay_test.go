@@ -22,6 +22,8 @@ import (
 // workflow.GetVersion, and keep the old histories. To record a release's:
 //
 //	make upgrade ARGS='-run TestEveryKindOfJob -record NAME'
+//
+// TestEveryKindOfGroupJob records a group's in the same way, from today's build.
 func TestReplay(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*/*.json.gz")
 	require.NoError(t, err)
@@ -43,7 +45,9 @@ func TestReplay(t *testing.T) {
 		execution := workflow.Execution{ID: started.GetWorkflowId(), RunID: "after-a-reset"}
 		require.NoError(t, replayer.ReplayWorkflowHistoryWithOptions(quietLog, recorded, worker.ReplayWorkflowHistoryOptions{OriginalExecution: execution}), path)
 	}
-	require.ElementsMatch(t, []string{TableWorkflow, JobWorkflow, RequestWorkflow, AlertWorkflow}, slices.Collect(maps.Keys(types)))
+	require.ElementsMatch(t, []string{
+		TableWorkflow, JobWorkflow, RequestWorkflow, AlertWorkflow, GroupWorkflow, CutWorkflow, ListWorkflow, GroupControlWorkflow,
+	}, slices.Collect(maps.Keys(types)))
 	require.ElementsMatch(t, []job.Kind{
 		job.Sync, job.Reconcile, job.Reload, job.Adopt, job.Close, job.Reseed, job.Signoff, job.Remove, job.Inspect, job.Discard,
 	}, slices.Collect(maps.Keys(kinds)), "every kind of job has a recorded history")

@@ -12,7 +12,7 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/testenv/rig"
 )
 
-var record = flag.String("record", "", "keep the histories of TestEveryKindOfJob in workflows/testdata/`NAME`, for TestReplay")
+var record = flag.String("record", "", "keep the histories of TestEveryKindOfJob or TestEveryKindOfGroupJob in workflows/testdata/`NAME`, for TestReplay")
 
 // TestEveryKindOfJob runs only the release, and reads what it stored with today's types.
 func TestEveryKindOfJob(t *testing.T) {
