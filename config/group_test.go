@@ -53,7 +53,7 @@ func TestMistakesInGroupsNameTheirRemedy(t *testing.T) {
 		"groups: {'g h': {}}" + member:                                  {`"g h" cannot name a group`},
 		"groups:\n  g: {}\n  G: {}" + member:                            {"tidemark.yaml:8", "given twice, first on line 7", "case does not matter"},
 		"groups: {g: {}, h: {}}" + member:                               {"no table is in the group h", "write group: h"},
-		"groups: {g: {on_problem: continue}}" + member:                      {"on_problem", "hold", "skip"},
+		"groups: {g: {on_problem: continue}}" + member:                  {"on_problem", "hold", "skip"},
 		"groups: {g: {on_problme: skip}}" + member:                      {"on_problem"},
 		"groups: {g: {cursor: ts}}" + member:                            {"cursor"},
 		"groups: {g: {wait_for: {every: 5s}}}" + member:                 {"wait_for has no query", "add sql"},
