@@ -33,7 +33,7 @@ func TestOneCommandFollowsARenameWithNoRead(t *testing.T) {
 		r.Configure("name: public.*, changes: log, strategy: historical", "name: app.kept, changes: log", "name: scanned, changes: xmin")
 		r.Worker()
 		r.Tables(0, "sync")
-		closed := r.One(0, "close", "2026-03", "logged").Close
+		closed := r.Tables(0, "close", "2026-03", "logged")[0].Close
 		r.Run(0, "signoff", "2026-03", "logged", "--by", "Controller")
 		write := func(id int, tables ...string) {
 			for _, table := range tables {
@@ -87,8 +87,8 @@ func TestOneCommandFollowsARenameWithNoRead(t *testing.T) {
 		require.Equal(t, "106", r.Value("SELECT count(*) FROM landing.journal_history"))
 		require.Equal(t, [][]string{{"aliased", "public.alias"}, {"journal", "public.journal"}, {"kept", "app.stays"}, {"swept", "public.swept"}},
 			r.Query("SELECT replica, source_table FROM landing._tm_status ORDER BY 1"))
-		require.Equal(t, closed.Hash, r.One(0, "close", "2026-03", "journal", "--show").Close.Hash)
-		require.Equal(t, "1", r.Value("SELECT count(*) FROM landing._tm_signoffs WHERE replica = 'journal'"))
+		require.Equal(t, closed.Hash, r.Tables(0, "close", "2026-03", "journal", "--show")[0].Close.Hash)
+		require.Equal(t, "1", r.Value("SELECT count(*) FROM landing._tm_signoffs WHERE replica IN ('journal', '_tm_group_g')"))
 		require.Len(t, r.Tables(0, "status"), 4)
 		require.NotContains(t, r.Start("status", "--check").Wait().Stdout, "problem")
 		require.NotContains(t, r.Run(0, "apply").Output(), "no longer in the config")
