@@ -21,12 +21,16 @@ type Reading struct {
 	Closes []string
 	// Active names the first element or attribute that no page of Tidemark's has, and that could show other text.
 	Active string
+	// Masks counts the styles that hide or add text in the usual ways. A page has a few of its own.
+	Masks int
 }
 
 var (
 	inline = []string{"a", "b", "code", "em", "i", "span", "strong"}
 	active = []string{"script", "img", "image", "iframe", "object", "embed", "link", "input", "textarea", "video", "template", "noscript"}
 )
+
+var mask = regexp.MustCompile(`(?i)display\s*:\s*none|(?:^|[^-\w])(?:visibility|opacity|content)\s*:|font-size\s*:\s*0[^.]|transparent`)
 
 // Read returns what a page says, in order.
 func Read(page []byte) Reading {
@@ -54,11 +58,16 @@ func Read(page []byte) Reading {
 				r.Active = a.Key
 			}
 		}
+		r.Masks += len(mask.FindAllString(attributes["style"]+";", -1))
+		if slices.Contains(strings.Fields(attributes["class"]), "pad") {
+			r.Masks++
+		}
 		switch skip = attributes["class"] == "pad"; {
 		case token.Type == html.CommentToken:
 			continue
 		case token.Type == html.StartTagToken && token.Data == "style":
 			tokens.Next()
+			r.Masks += len(mask.FindAll(tokens.Text(), -1))
 		case attributes["name"] == "tidemark-edition":
 			r.Edition, _ = strconv.Atoi(attributes["content"])
 		case r.Active == "" && slices.Contains(active, token.Data):

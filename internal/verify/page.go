@@ -73,6 +73,8 @@ func (v *verifier) checkPage(path string, page []byte, closes []evidence.Sealed)
 		}
 		around := func(words []string) string { return strings.Join(words[max(at-4, 0):min(at+3, len(words))], " ") }
 		v.fault(path, "it says %.200q where the evidence gives %.200q", around(given.Words), around(want.Words))
+	case given.Masks > want.Masks:
+		v.fault(path, "it has been edited: it has styles that hide or add text")
 	default:
 		v.note(path, "its text is the evidence's, but its markup or style is not this release's. A style can hide or add text, so take the figures from the CSV")
 	}

@@ -76,6 +76,10 @@ func TestEachFaultIsFound(t *testing.T) {
 		"the page's verdict": {edit(".html", "replica matches", "replica does not match"), "does not"},
 		"the page's signer":  {edit(".html", "Signed by ada", "Signed by bob"), "bob"},
 		"a hidden warning":   {edit(".html", `class="attention"`, "hidden"), `has "hidden"`},
+		"a hiding style":     {edit(".html", "</style>", ".attention { DISPLAY : none }</style>"), "hide or add text"},
+		"an adding style":    {edit(".html", "</style>", `.number::before { content: "1" }</style>`), "hide or add text"},
+		"a hiding attribute": {edit(".html", `class="attention"`, `style="opacity:0"`), "hide or add text"},
+		"a hiding class":     {edit(".html", `class="attention"`, `class="pad"`), "hide or add text"},
 		"a script":           {edit(".html", "<body>", "<body><script></script>"), `has "script"`},
 		"no edition": {func(a *archive) {
 			a.edit(secondStem+".html", "tidemark-edition", "")
