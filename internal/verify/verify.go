@@ -175,7 +175,11 @@ func (v *verifier) open(path string, c Close) {
 	e := sealed.Close
 	c.File, c.Table, c.Period, c.Revision, c.Format, c.Hash, c.Matched = path, e.Table, e.Period.Name, e.Revision, e.Format, sealed.Hash, e.Matched
 	c.sealed, c.Signatures = sealed, []Signature{}
-	v.Closes, v.byHash[c.Hash] = append(v.Closes, &c), &c
+	v.Closes = append(v.Closes, &c)
+	// A renamed table's close is there under both names, and only the newer copy gains signatures.
+	if other := v.byHash[c.Hash]; other == nil || len(other.sealed.Signatures) < len(sealed.Signatures) {
+		v.byHash[c.Hash] = &c
+	}
 	if named, err := evidence.ParsePeriod(filepath.Base(filepath.Dir(path)), "UTC"); err == nil && named.Name != c.Period && len(named.Name) == len(c.Period) {
 		v.fault(path, "it is a close of %s, in the folder of %s", c.Period, named.Name)
 	}

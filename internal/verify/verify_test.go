@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -27,10 +28,13 @@ func TestUntouchedFilesVerify(t *testing.T) {
 		assert.Empty(t, part.Faults)
 		assert.Contains(t, fmt.Sprint(part.Notes), "has the hash "+before.Hash, "the auditor is told what was not checked")
 	}
+	unsigned, err := json.Marshal(evidence.Sealed{Format: 2, Hash: a.first.Hash, Document: a.first.Document})
+	require.NoError(t, err)
+	a.write("closes/2025-11/old_name-r1.json", string(unsigned))
 	a.writeIndex()
 	assert.Empty(t, a.verify("closes/2025-10", "closes/2025-11/").Faults)
 
-	_, err := Paths([]string{t.TempDir()}, nil)
+	_, err = Paths([]string{t.TempDir()}, nil)
 	assert.ErrorContains(t, err, "has no evidence")
 }
 
