@@ -102,7 +102,12 @@ func (a *app) storedCloses(ctx context.Context, tables []config.Table, period st
 					return err
 				}
 			}
-			closes[i] = read[unit.ID()]
+			// A member may have been closed before it joined its group.
+			if closes[i] = read[unit.ID()]; len(closes[i]) == 0 && table.IsMember() {
+				if closes[i], err = closing.Closes(ctx, store, table, period); err != nil {
+					return err
+				}
+			}
 		}
 		return nil
 	})

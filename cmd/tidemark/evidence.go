@@ -63,15 +63,6 @@ func (a *app) historiesOf(ctx context.Context, tables []config.Table, period str
 	return histories, err
 }
 
-// inForce leaves out a group that has no close, if all of its tables that were asked for have their own.
-func inForce(histories []history, tables []config.Table) []history {
-	return slices.DeleteFunc(slices.Clone(histories), func(g history) bool {
-		return g.table.IsGroup() && !g.closed() && !slices.ContainsFunc(tables, func(t config.Table) bool {
-			return t.Group == g.table.Group && (t.IsGroup() || !slices.ContainsFunc(histories, func(h history) bool { return h.table.ID() == t.ID() }))
-		})
-	})
-}
-
 // performOnCloses runs closes or sign-offs, and writes out the evidence as it then stands.
 func (a *app) performOnCloses(ctx context.Context, submissions []*submission, f filing, describe func(result) string) error {
 	if err := a.submit(ctx, submissions, nil); err != nil {

@@ -42,7 +42,8 @@ func signoffCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		histories = inForce(histories, tables)
+		// A group's workflow signs only the group's own close.
+		histories = slices.DeleteFunc(histories, func(h history) bool { return h.table.IsMember() })
 		if len(args) == 1 && !slices.ContainsFunc(histories, history.closed) {
 			return noClose(period)
 		}

@@ -152,7 +152,9 @@ func (c *closing) listChangedPeriods(ctx context.Context) error {
 		if last := c.books.Last; last != nil && !own {
 			after = min(last.Seq, period.Accepted)
 		}
-		if period.Changed == 0 && period.Accepted <= after {
+		// The first close after an upgrade, and the period's own next revision, say when the watch began.
+		lateWatch := !period.WatchedFrom.IsZero() && (own || c.books.Last == nil)
+		if period.Changed == 0 && period.Accepted <= after && !lateWatch {
 			continue
 		}
 		changed, err := changedPeriod(ctx, c.attempt.Replica, period, after, c.table.Config.Close, c.totals.Sum)
@@ -161,7 +163,7 @@ func (c *closing) listChangedPeriods(ctx context.Context) error {
 		}
 		changed.Changes = changed.Changes[:min(len(changed.Changes), listedChanges)]
 		c.evidence.ChangedPeriods = append(c.evidence.ChangedPeriods, changed)
-		if own {
+		if own && changed.Rows > 0 {
 			c.attempt.Warn(fmt.Sprintf("%s of the period have changed since revision %d", words.Rows(changed.Rows), period.Revision))
 		}
 	}
