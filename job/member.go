@@ -18,8 +18,8 @@ type Member struct {
 	Stopped  bool     `json:"stopped,omitempty"`
 	Troubled bool     `json:"troubled,omitempty"`
 	Approval Approval `json:"approval,omitzero"`
-	// KeepRows says that the deletes which a guard stopped were cancelled.
-	KeepRows bool `json:"keep_rows,omitempty"`
+	// KeepRows counts the deletes that a guard stopped, if they were cancelled.
+	KeepRows int64 `json:"keep_rows,omitempty"`
 	// Listed is a comparison whose keys wait for a cut.
 	Listed *Comparison `json:"listed,omitempty"`
 	// HandedOver is how far the table's own workflow had come. It is empty if there was none, and nil until asked.

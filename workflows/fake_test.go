@@ -39,6 +39,8 @@ type world struct {
 	hold        *job.Hold
 	gateClosed  bool
 	mismatch    bool
+	// report is what a cut says of testTable.
+	report job.MemberReport
 	// planErr, chunkErr and notifyErr fail every attempt.
 	planErr, chunkErr, notifyErr error
 }
@@ -53,6 +55,8 @@ type fake struct {
 	loads  int
 	jobs   []job.Request
 	alerts []job.Alert
+	// measured is the last job that asked for the slot's WAL.
+	measured job.Job
 }
 
 func newFake(r worker.ActivityRegistry) *fake {
@@ -69,7 +73,11 @@ func newFake(r worker.ActivityRegistry) *fake {
 	for _, control := range []step.Control{step.Reseed, step.Signoff, step.Remove, step.FindHold, step.Discard} {
 		offer(r, f, control.Name, f.control)
 	}
-	offer(r, f, SlotActivity, func(job.Job) (int64, error) { return f.retainedWAL, nil })
+	offer(r, f, step.Cut.Name, f.cut)
+	offer(r, f, SlotActivity, func(j job.Job) (int64, error) {
+		f.measured = j
+		return f.retainedWAL, nil
+	})
 	offer(r, f, step.RecordEnd.Name, func(End) (bool, error) { return true, nil })
 	offer(r, f, TraceActivity, func(Trace) (bool, error) { return true, nil })
 	offer(r, f, AnnounceActivity, func(job.Alert) (int, error) { return 1, nil })
@@ -137,6 +145,13 @@ func (f *fake) chunk(s job.Step) (report job.Report, _ error) {
 	}
 	report.Counts = f.counts
 	report.Counts.RowsRead = s.Pass.Rows / int64(s.Pass.Chunks)
+	return report, nil
+}
+
+func (f *fake) cut(j job.Job) (job.Report, error) {
+	report, member := f.commit(job.Mark{}), f.report
+	member.Schema, member.Name, member.Chosen = "public", "items", len(j.Chosen) == 0 || j.Chosen[0].Table == testTable
+	report.Members = []job.MemberReport{member}
 	return report, nil
 }
 

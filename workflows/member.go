@@ -21,13 +21,15 @@ type Member struct {
 	// Stopped is the request that a guard holds. An approval runs it again.
 	Stopped  *job.Request `json:"stopped,omitempty"`
 	Approval job.Approval `json:"approval,omitzero"`
-	KeepRows bool         `json:"keep_rows,omitempty"`
+	KeepRows int64        `json:"keep_rows,omitempty"`
 
 	Listed     *job.Comparison `json:"listed,omitempty"`
 	HandedOver *job.Position   `json:"handed_over,omitempty"`
 	// Rejoins says that a job of its own has ended since the last cut began, and JobStopped that it did not succeed.
 	Rejoins    bool `json:"rejoins,omitempty"`
 	JobStopped bool `json:"job_stopped,omitempty"`
+	// Comparison is how far that job's had come.
+	Comparison *job.Comparison `json:"comparison,omitempty"`
 
 	// Alerted is the trouble that an alert has told of. BadValues says that one has told of values that did not fit.
 	Alerted   string `json:"alerted,omitempty"`
@@ -127,13 +129,18 @@ func (t *table) takeCut(ctx workflow.Context, ticket *Ticket, m *Member, used jo
 	}
 	if r.Needs != nil {
 		t.enqueueMemberJob(ticket, m, r)
+		// The job that it needs first does not do what was asked.
+		if asked := ticket.Job.Request; r.Chosen && (asked.Kind == job.Reconcile || asked.Force) {
+			r.Needs = &asked
+			t.enqueueMemberJob(ticket, m, r)
+		}
 	}
 	if r.Ending == "" || r.Ending == job.Unfinished {
 		return
 	}
 	m.endJob(request, r, now)
 	if r.Ending != job.Succeeded {
-		t.dropMemberJobs(m, func(k *Ticket) bool { return k.kind() == job.Reconcile })
+		t.dropMemberJobs(m, isListing)
 		return
 	}
 	m.Status.FreshAt, m.HandedOver, m.JobStopped = now.Add(-time.Duration(m.Status.SourceBehind*float64(time.Second))), nil, false
@@ -142,7 +149,7 @@ func (t *table) takeCut(ctx workflow.Context, ticket *Ticket, m *Member, used jo
 		m.Listed = nil
 	}
 	if sameJSON(used.Approval, m.Approval) && used.KeepRows == m.KeepRows {
-		m.Approval, m.KeepRows = job.Approval{}, false
+		m.Approval, m.KeepRows = job.Approval{}, 0
 	}
 }
 

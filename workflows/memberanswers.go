@@ -59,6 +59,7 @@ func (t *table) answerGroup(ticket *Ticket, outcome Outcome) {
 		if k.kind() == job.Reconcile {
 			busy = working
 		}
+		t.markUnfinished(k)
 		// A tick that waited for a backfill would make its schedule skip the ticks after it.
 		mayWait := ran && (!k.Job.Scheduled || k.kind() != job.Sync) && kept < maxDeferred
 		waits := mayWait && slices.ContainsFunc(k.Reports, func(r job.MemberReport) bool {
@@ -74,6 +75,16 @@ func (t *table) answerGroup(ticket *Ticket, outcome Outcome) {
 	})
 }
 
+// markUnfinished takes back what other jobs have reported of a member whose share of a job is still to come.
+func (t *table) markUnfinished(k *Ticket) {
+	pending := t.busyMembers(func(own *Ticket) bool { return sameWork(own.Job.Request, k.Job.Request) })
+	for i, r := range k.Reports {
+		if m := t.byID[r.Table()]; m != nil && r.Ending == job.Succeeded && (pending[m.id()] || k.kind() == job.Reconcile && m.Listed != nil) {
+			k.Reports[i].Ending = job.Unfinished
+		}
+	}
+}
+
 // withMembers completes an outcome. It succeeds only if the job has succeeded for every table that it was about.
 func (t *table) withMembers(ticket *Ticket, outcome Outcome) Outcome {
 	group := outcome
@@ -82,7 +93,9 @@ func (t *table) withMembers(ticket *Ticket, outcome Outcome) Outcome {
 	}
 	for _, r := range ticket.Reports {
 		m := cmp.Or(t.byID[r.Table()], &Member{})
-		r.Needs, r.Position = nil, job.Position{}
+		if r.Needs, r.Position = nil, (job.Position{}); len(ticket.Job.Chosen) == 1 && m.Name != "" {
+			r.Status = new(m.status(t.busyMembers(writesRows)[m.id()]))
+		}
 		switch {
 		case r.Ending != "" && r.Ending != job.Unfinished && (r.Ending != job.Succeeded || group.Ending == job.Succeeded || !readsRows(ticket)):
 		case !readsRows(ticket):
@@ -106,6 +119,10 @@ func (t *table) withMembers(ticket *Ticket, outcome Outcome) Outcome {
 			outcome.Members = append(outcome.Members, r)
 		}
 	}
+	if chosen := ticket.Job.Chosen; len(chosen) > 0 && len(ticket.Reports) == 0 && outcome.Ending == job.Succeeded && readsRows(ticket) {
+		outcome.Ending, outcome.Class = job.Failed, job.ClassUsage
+		outcome.Error = t.id() + " has no table " + chosen[0].Table + "\n  see its tables with `" + job.Command("status", t.id()) + "`"
+	}
 	return outcome
 }
 
@@ -116,12 +133,15 @@ func (t *table) dropDeferred(outcome Outcome) {
 	t.Deferred = nil
 }
 
-// For returns one member's part of a group's outcome, or the whole of any other. Its Status is not the member's.
+// For returns one member's part of a group's outcome, or the whole of any other. Its Status is the member's only if
+// the request chose no other.
 func (o Outcome) For(table string) Outcome {
 	if at := slices.IndexFunc(o.Members, func(r job.MemberReport) bool { return r.Table() == table }); at >= 0 {
 		r := o.Members[at]
 		o.Ending, o.Error, o.Class, o.Counts, o.Estimate, o.Accepted = r.Ending, r.Error, r.Class, r.Counts, r.Estimate, r.Accepted
-		o.Warnings = slices.Concat(o.Warnings, r.Warnings)
+		if o.Warnings = slices.Concat(o.Warnings, r.Warnings); r.Status != nil {
+			o.Status = r.Status.In(o.Status)
+		}
 	} else if len(o.Members) > 0 {
 		o.Ending, o.Counts, o.Class = job.Declined, job.Counts{}, ""
 		o.Error = "the job did nothing about " + table + "\n  see `" + job.Command("status", table) + "`"

@@ -17,6 +17,8 @@ const memberJobsAtOnce = 4
 // writesRows reports whether a member's job keeps it out of the cuts. A reconciliation only lists keys.
 func writesRows(k *Ticket) bool { return k.kind() != job.Reconcile }
 
+func isListing(k *Ticket) bool { return !writesRows(k) }
+
 // busyMembers returns those that have a matching job, running or waiting.
 func (t *table) busyMembers(match func(*Ticket) bool) map[string]bool {
 	busy := map[string]bool{}
@@ -136,7 +138,10 @@ func (t *table) takeMemberResult(ctx workflow.Context, r *running, result Result
 		if report.Ending != job.Succeeded || r.kind() != job.Reconcile {
 			m.endJob(r.Job.Request, report, workflow.Now(ctx).UTC())
 		}
-		m.JobStopped = report.Ending != job.Succeeded && writesRows(r.Ticket)
+		if m.JobStopped, m.Comparison = report.Ending != job.Succeeded && writesRows(r.Ticket), nil; m.JobStopped {
+			m.Comparison = r.Job.Comparison
+			t.dropMemberJobs(m, isListing)
+		}
 		t.reviewMembers(ctx, r.Job.Request, []job.MemberReport{report})
 		t.collect(nil, []job.MemberReport{report})
 	}
@@ -155,7 +160,7 @@ func (t *table) takeMemberStanding(m *Member, standing *job.Standing, mark job.M
 // discardForMember queues the job that clears up after a cancelled one.
 func (t *table) discardForMember(cancelled job.Job, m *Member, actor job.Actor) {
 	if cancelled.Request.Kind != job.Reconcile && cancelled.Request.Kind != job.Discard {
-		t.MemberQueue = slices.Insert(t.MemberQueue, 0, t.newMemberTicket(cancelled, m, job.Request{Kind: job.Discard, Actor: actor}))
+		t.MemberQueue = slices.Insert(t.MemberQueue, 0, t.newMemberTicket(cancelled, m, discardOf(cancelled, actor)))
 	}
 }
 
@@ -171,7 +176,7 @@ func (t *table) noteMemberProgress(ctx workflow.Context, p progress) bool {
 	// A job that has seen the receipts has got past whatever held the table.
 	if m := t.memberOf(r.Ticket); m != nil && first && p.Standing != nil && writesRows(r.Ticket) {
 		t.takeMemberStanding(m, p.Standing, r.Job.Position.Mark, r.Job.Settings.Table)
-		m.Status.Hold = nil
+		m.Status.Hold, m.Stopped = nil, nil
 	}
 	return true
 }

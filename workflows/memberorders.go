@@ -119,13 +119,13 @@ func (t *table) cancelMembers(ctx workflow.Context, ask Ask, members []*Member) 
 	for _, m := range members {
 		stopped := m.Stopped
 		if dropped := t.dropMemberJobs(m, readsRows); dropped || m.JobStopped {
-			t.discardForMember(job.Job{ID: now.Format("20060102T150405Z") + "-cancel", AskedAt: now}, m, actor)
-			m.JobStopped = true
+			t.discardForMember(job.Job{ID: now.Format("20060102T150405Z") + "-cancel", AskedAt: now, Comparison: m.Comparison}, m, actor)
+			m.JobStopped, m.Comparison = true, nil
 			t.collect(nil, []job.MemberReport{{Schema: m.Schema, Name: m.Name, Ending: cancelled.Ending, Error: cancelled.Error}})
 		}
 		// Every cut would find a sync's deletes again, so the next one is told to keep their rows.
 		if stopped != nil && m.Status.Hold.Reason == job.TooManyGone && stopped.Kind == job.Sync && m.Listed == nil {
-			m.KeepRows, m.Approval = true, job.Approval{Actor: actor}
+			m.KeepRows, m.Approval = m.Status.Hold.Rows, job.Approval{Actor: actor}
 		}
 		if m.Listed = nil; stopped != nil {
 			m.Stopped, m.Status.Hold = nil, nil
@@ -156,7 +156,7 @@ func (t *table) approveMembers(ctx workflow.Context, ask Ask, members []*Member)
 		}
 		request.Schedule = config.Schedule{}
 		grant(&m.Approval, *hold, ask.Request.Actor)
-		m.Stopped, m.JobStopped = nil, false
+		m.Stopped, m.JobStopped, m.KeepRows, m.Comparison = nil, false, 0, nil
 		at := slices.IndexFunc(again, func(a Ask) bool { return sameWork(a.Request, request) })
 		if at < 0 {
 			at, again = len(again), append(again, Ask{Request: request, Trace: ask.Trace})

@@ -87,15 +87,22 @@ func (t *table) cancel(ctx workflow.Context, ask Ask) {
 
 // discard queues the job that clears up after a cancelled one.
 func (t *table) discard(ctx workflow.Context, cancelled *Ticket, actor job.Actor) *Ticket {
-	request := job.Request{Kind: job.Discard, Actor: actor}
+	var j job.Job
 	if cancelled != nil {
-		if c := cancelled.Job.Comparison; c != nil && c.Next == c.Ranges && cancelled.Job.Request.Where == "" {
-			request.Compared, request.ComparedSeq, request.Level = true, c.Seq, c.Level
-		}
+		j = cancelled.Job
 	}
-	ticket := t.newTicket(ctx, Ask{Request: request})
+	ticket := t.newTicket(ctx, Ask{Request: discardOf(j, actor)})
 	t.Queue = slices.Insert(t.Queue, 0, ticket)
 	return ticket
+}
+
+// discardOf also ends a comparison that had only its deletes left, which would otherwise run and be held again.
+func discardOf(cancelled job.Job, actor job.Actor) job.Request {
+	request := job.Request{Kind: job.Discard, Actor: actor}
+	if c := cancelled.Comparison; c != nil && c.Next == c.Ranges && cancelled.Request.Where == "" {
+		request.Compared, request.ComparedSeq, request.Level = true, c.Seq, c.Level
+	}
+	return request
 }
 
 // approve lets the held job go on, as far as the operator was shown.

@@ -115,7 +115,7 @@ func (t *table) dropJobs(d *dropped) {
 		d.add("", wait.ask.Reply)
 	}
 	for _, m := range t.Members {
-		m.Approval, m.KeepRows, m.Listed, m.Stopped = job.Approval{}, false, nil, nil
+		m.Approval, m.KeepRows, m.Listed, m.Stopped, m.Comparison = job.Approval{}, 0, nil, nil, nil
 	}
 	t.Queue = slices.Concat(t.Queue, t.Deferred, t.MemberQueue)
 	t.memberJobs, t.stopWaits, t.MemberQueue, t.Deferred, t.handingOver = nil, nil, nil, nil, nil

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -31,7 +32,15 @@ func (t *table) measureSlot(ctx workflow.Context) {
 		Summary: "Measure the slot's WAL", ScheduleToCloseTimeout: slotEvery, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	})
 	j := job.Job{Settings: t.Settings, Position: t.Position}
-	j.Settings.Group = nil
+	// A table that has joined a group keeps its own slot until a cut has loaded it.
+	for _, m := range t.Members {
+		if m.HandedOver != nil {
+			j.Members = append(j.Members, job.Member{Table: m.id(), HandedOver: &job.Position{Slot: m.HandedOver.Slot}})
+		}
+	}
+	if j.Members == nil {
+		j.Settings.Group = nil
+	}
 	t.events.AddFuture(workflow.ExecuteActivity(ctx, SlotActivity, j), func(f workflow.Future) {
 		var retained int64
 		if f.Get(ctx, &retained) == nil {
@@ -46,6 +55,10 @@ func (t *table) reviewSlot(ctx workflow.Context, retained int64) {
 		t.clear(ctx, job.AlertRetainedWAL, "")
 		return
 	}
-	t.raise(ctx, Raised{Kind: job.AlertRetainedWAL}, fmt.Sprintf("The slot of %s keeps %d MiB of WAL on the source.", t.id(), retained>>20),
+	message := fmt.Sprintf("The slot of %s keeps %d MiB of WAL on the source.", t.id(), retained>>20)
+	if slices.ContainsFunc(t.Members, func(m *Member) bool { return m.HandedOver != nil }) {
+		message += " It may be that of a table that has joined, which keeps its own slot until a cut has loaded it."
+	}
+	t.raise(ctx, Raised{Kind: job.AlertRetainedWAL}, message,
 		"Get its syncs running ("+t.statusCommand()+"), and end any long transaction. If the table is no longer needed, `"+job.Command("remove", t.id())+"` drops the slot.")
 }

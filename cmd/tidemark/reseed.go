@@ -42,6 +42,9 @@ func reseedCommand(a *app) *cobra.Command {
 			}
 		}
 		return a.report(results, func(r result) string {
+			if r.NextRows == nil {
+				return "reseeded" // A member that the config's patterns no longer find.
+			}
 			from := "its unfinished backfill"
 			if r.WatermarkID != nil {
 				from = fmt.Sprint("id ", *r.WatermarkID)

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -92,4 +93,69 @@ func awaitAlerts(r *rig.Rig, worker *rig.Worker, kind string, count int) (lines 
 	})
 	require.Len(r.T, lines, count)
 	return lines
+}
+
+func TestUnderSkipOneMembersLocksStopNoOther(t *testing.T) {
+	r := alone(t, rig.DuckDB, skipping)
+	r.Source = "lock_timeout: 3s, transaction_wait: 3s"
+	start(r)
+
+	for name, statement := range map[string]string{"truncated": "TRUNCATE %s", "locked": "BEGIN; LOCK %s; COMMIT"} {
+		inTurn(r, "it is "+name+" during every cut", func(t *testing.T) {
+			slow := "beside_" + name
+			r.Items(slow, 200)
+			load(r, []string{name}, "name: "+name+", changes: xmin", "name: "+slow+", changes: xmin")
+			r.Configure("name: "+name+", changes: xmin, deletes: {allow_empty: true}", "name: "+slow+", changes: xmin, max_rows_per_second: 100")
+			r.Exec("UPDATE " + slow + " SET note = 'new'")
+			sync := r.Start("sync", "--json")
+			r.Eventually("a cut reads the other table without it", func() bool {
+				held := r.DB.Rows(t, fmt.Sprintf("SELECT count(*), count(*) FILTER (WHERE relation = '%s'::regclass)%s AND query LIKE 'COPY%%'", name, cutLocks))[0]
+				if held[1] != "0" {
+					r.Exec(fmt.Sprintf(statement, name))
+				}
+				return held[0] != "0" && held[1] == "0"
+			})
+			tables := rig.Named(sync.Tables(1))
+			require.EqualValues(t, 200, tables[slow].Updated)
+			require.Contains(t, tables[name].Error, "keeps being altered or locked")
+		})
+	}
+
+	inTurn(r, "no holder of the lock is found", func(t *testing.T) {
+		r.Exec(`CREATE TABLE refuses (yes bool); CREATE FUNCTION allowed() RETURNS bool LANGUAGE plpgsql AS
+			'BEGIN IF EXISTS (TABLE refuses) THEN RAISE lock_not_available; END IF; RETURN true; END'`)
+		load(r, []string{"a", "b"}, "name: a, changes: xmin, where: 'public.allowed()'", "name: b, changes: xmin")
+		r.Exec("INSERT INTO refuses VALUES (true); DELETE FROM b WHERE id = 1")
+		tables := r.ByName(1, "sync")
+		require.EqualValues(t, 1, tables["b"].Deleted)
+		require.Contains(t, tables["a"].Error, "another session has locked public.a")
+	})
+
+	inTurn(r, "a wait before the snapshot is long only once", func(t *testing.T) {
+		entries := []string{"name: c, changes: xmin"}
+		load(r, []string{"c"}, entries...)
+		for i := range 6 {
+			r.Exec(fmt.Sprintf("CREATE TABLE serial%d (id serial PRIMARY KEY)", i))
+			entries = append(entries, fmt.Sprintf("name: serial%d, cursor: id", i))
+		}
+		r.Configure(entries...)
+		session := r.Session("BEGIN; SELECT")
+		waited := func(wait string) (members int) {
+			for _, table := range r.Tables(1, "sync") {
+				members += strings.Count(table.Error, "no first watermark could be taken in "+wait)
+			}
+			return members
+		}
+		require.LessOrEqual(t, waited("3s"), 4, "those that waited side by side")
+		require.Zero(t, waited("3s"))
+		r.ExecIn(session, "COMMIT")
+		r.Tables(0, "sync")
+
+		r.Exec("ALTER TABLE serial0 ADD note text")
+		r.ExecIn(session, "BEGIN; LOCK serial0")
+		timeouts := func() int { return strings.Count(r.DB.Cluster.Log(), "due to lock timeout") }
+		before := timeouts()
+		require.Equal(t, "succeeded", r.ByName(1, "sync")["c"].Outcome)
+		require.Equal(t, before+1, timeouts())
+	})
 }

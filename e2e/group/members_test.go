@@ -225,7 +225,9 @@ func TestALargeMemberIsLoadedAndComparedBesideTheCuts(t *testing.T) {
 	reload := r.Start("reload", "large", "--yes", "--json")
 	r.Eventually("the reload has a chunk", func() bool { return r.One(0, "status", "large").Running.Done > 0 })
 	r.Sync("small")
+	r.Run(0, "pause", "large", "--wait") // A busy worker may keep the DuckDB file until the reload has ended.
 	require.Equal(t, "NULL", cuts(r)["large"], "it holds rows from outside a cut")
+	r.Run(0, "resume", "large")
 	r.Run(0, "cancel", "large")
 	require.Equal(t, "cancelled", reload.Tables(1)[0].Outcome)
 	require.Zero(t, r.ByName(0, "sync")["large"].RowsRead)

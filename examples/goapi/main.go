@@ -97,7 +97,7 @@ func clientOptions(cfg *config.Config) (client.Options, error) {
 
 // report runs the application's workflow once, and prints its result and the table's status.
 func report(ctx context.Context, s *starter.Starter, table config.Table) error {
-	ref := workflows.TableRef{TaskQueue: s.Config.Temporal.TaskQueue, Pipeline: s.Config.Name, Table: table.ID()}
+	ref := workflows.TableRef{TaskQueue: s.Config.Temporal.TaskQueue, Pipeline: s.Config.Name, Table: table.ID(), Group: table.Group}
 	started, err := s.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{TaskQueue: ref.TaskQueue}, DailyReport, ref)
 	if err != nil {
 		return err

@@ -201,12 +201,7 @@ func (r *reader) readLog(ctx context.Context) ([]ledger.Transition, error) {
 		}
 		texts, incomplete = append(texts, old.Tables[0].Keys...), changes.Unlisted || old.Partial || old.Tables[0].Unlisted
 	}
-	if incomplete {
-		r.level, r.expected = ledger.Deeper(r.level, job.Hashes), true
-		r.batch.Warn("comparing every row's hash, because changes may have gone unseen: " + missedByLog)
-		return r.leaveOwnLog(), nil
-	}
-	if log.Pending > 0 {
+	if log.Pending > 0 && !incomplete {
 		pending, err := r.batch.Replica.List(ctx, ledger.PendingKeys, 2*mostKeys)
 		if err != nil {
 			return nil, err
@@ -215,6 +210,12 @@ func (r *reader) readLog(ctx context.Context) ([]ledger.Transition, error) {
 			parts, _ := key.Parts() // The log gives no NULL.
 			texts = append(texts, parts)
 		}
+		incomplete = len(pending) == 0 // Something else has emptied the list.
+	}
+	if incomplete {
+		r.level, r.expected = ledger.Deeper(r.level, job.Hashes), true
+		r.batch.Warn("comparing every row's hash, because changes may have gone unseen: " + missedByLog)
+		return r.leaveOwnLog(), nil
 	}
 	keys, err := r.snapshot.Respell(ctx, texts)
 	if err == nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tidemark-dev/tidemark/internal/closing"
+	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/load"
 	"github.com/tidemark-dev/tidemark/internal/plan"
 	"github.com/tidemark-dev/tidemark/internal/words"
@@ -45,7 +46,7 @@ func Check(ctx context.Context, p *load.Pipeline, settings job.Settings, positio
 		return c, nil
 	}
 	if g.record.LSN == 0 {
-		return c, load.RefuseSlot(ctx, p.Source, g.groupLog().Log, g.record.Slot != "")
+		return c, g.refuseNewSlot(ctx)
 	}
 	f, err := g.logFacts(ctx, g.groupLog())
 	c.LogHold = plan.GroupSlotHold(f)
@@ -64,4 +65,12 @@ func (g *group) tryChecks(ctx context.Context) error {
 		}
 	}
 	return closing.TryChecks(ctx, g.pipeline.Source, g.settings.Checks, tables)
+}
+
+func (g *group) refuseNewSlot(ctx context.Context) error {
+	// A group that has no receipt yet has not read its members' either.
+	if err := g.readHeads(ctx); err != nil && fault.ClassOf(err) == fault.Transient {
+		return err
+	}
+	return g.refuseSlot(ctx, g.groupLog())
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/tidemark-dev/tidemark/internal/inspect"
@@ -38,14 +39,11 @@ func (a *attempt) finish(ctx context.Context) (job.Report, error) {
 	}
 	a.recordTroubles(ctx)
 	report := a.report(a.blockedHold())
-	if a.record.Slot != "" {
-		slot, _ := a.groupLog().Slot(ctx) // The workflow also measures it by itself.
-		report.RetainedWAL = slot.Retained
-	}
+	report.RetainedWAL = a.retainedWAL(ctx)
 	if a.loads() {
 		report.Mark, report.Window = a.mark(), a.volume()
 	}
-	report.Warnings = append(findings, load.BehindWarnings(a.source)...)
+	report.Warnings = slices.Concat(findings, load.BehindWarnings(a.source), a.warnings)
 	return a.closed(report), nil
 }
 
@@ -154,10 +152,10 @@ func (a *attempt) accountForLog(m *member) (change warehouse.ListChange, due boo
 	if standing := m.row.Cut.Standing; standing.Complete {
 		most = min(most, max(standing.Rows, leastPending))
 	}
-	switch inCut := a.loads() && !m.out; {
-	case inCut, log.Incomplete, m.changes.Unlisted, log.Pending+int64(len(m.changes.Keys)) > most:
+	switch covered := a.loads() && !m.out || m.comparedNext; {
+	case covered, log.Incomplete, m.changes.Unlisted, log.Pending+int64(len(m.changes.Keys)) > most:
 		change.Clear = change.Clear || log.Pending > 0
-		log.Incomplete, log.Pending = !inCut, 0
+		log.Incomplete, log.Pending = !covered, 0
 	default:
 		for _, texts := range m.changes.Keys {
 			parts := make([][]byte, len(texts))

@@ -69,8 +69,14 @@ func (g *group) reseed(ctx context.Context, holds []job.Hold, whole bool) (job.R
 	}
 	given := !request.Watermark.IsZero() || request.WatermarkID != nil
 	members := g.matching(func(m *member) bool { return m.report.Chosen && !m.leftOut })
-	err := forEach(ctx, members, func(ctx context.Context, m *member) error {
-		m.report.Ending = job.Succeeded
+	missing, err := g.lackedByNewSource(ctx, members, newSource)
+	if err != nil {
+		return job.Report{}, err
+	}
+	err = forEach(ctx, members, func(ctx context.Context, m *member) error {
+		if m.report.Ending = job.Succeeded; missing[m] {
+			return g.reseedMissing(ctx, m)
+		}
 		// What the last cut left needs nothing but the group's own receipt.
 		if whole && !given && !newSource && m.inLastCut() && !m.orders.Troubled {
 			return nil
@@ -126,6 +132,37 @@ func (g *group) reseedMember(ctx context.Context, m *member, whole, groupHeld, n
 		m.seq, m.foreign, m.row.Cut = t.Survey.Seq(), false, ledger.MemberCut{}
 	}
 	return report, err
+}
+
+// lackedByNewSource finds the loaded members that a restored or other source does not have.
+func (g *group) lackedByNewSource(ctx context.Context, members []*member, newSource bool) (map[*member]bool, error) {
+	if !newSource {
+		return nil, nil
+	}
+	entries, err := g.pipeline.Source.Catalog(ctx, tablesOf(members))
+	missing := map[*member]bool{}
+	for i, m := range members {
+		missing[m] = entries[i].OID == 0 && m.known && m.seq > 0
+	}
+	return missing, err
+}
+
+// reseedMissing gives such a member a receipt that ends its cut, and has it compared if the table comes back.
+func (g *group) reseedMissing(ctx context.Context, m *member) error {
+	a := g.pipeline.NewAttempt(job.Step{Job: g.jobFor(m, g.job.Request)}, "reseed")
+	survey, err := a.Replica.Survey(ctx)
+	if err != nil || survey.Ledger().Group != m.table.Group {
+		return err
+	}
+	if a.Lease.Epoch, err = a.Replica.TakeEpoch(ctx, survey); err != nil {
+		return err
+	}
+	a.Begin("reseed")
+	a.Add(ledger.RequireComparison{Cause: "the source was restored or replaced while it lacked the table"})
+	receipt, err := a.Commit(ctx)
+	m.seq = receipt.Seq
+	m.warn("the source has no such table, so its replica is kept as it was")
+	return err
 }
 
 // resetLostSlot makes the next cut start a new slot, and so compare the members that followed the old one.

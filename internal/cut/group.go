@@ -101,11 +101,13 @@ func (g *group) listMembers(tables []config.Table, rows map[string]ledger.Member
 	}
 	for _, table := range tables {
 		m := &member{table: table, orders: orders[table.ID()], replica: g.pipeline.Store.Replica(table.As, schema.Layout{})}
-		m.report = job.MemberReport{Schema: table.Schema, Name: table.Name}
-		m.report.Chosen = j.Request.Kind == job.Close || (chosen[table.ID()] || len(chosen) == 0) && isDue(table, j.Request)
+		m.named, m.report = chosen[table.ID()], job.MemberReport{Schema: table.Schema, Name: table.Name}
+		m.report.Chosen = j.Request.Kind == job.Close || (m.named || len(chosen) == 0) && isDue(table, j.Request)
 		// The row of a table whose `as` has changed shows that it has been loaded before.
 		if m.row, m.known = byTable[table.ID()]; !m.known {
 			m.row, m.known = rows[m.replica.ID()]
+		} else if stored := rows[m.replica.ID()]; stored.Schema != table.Schema || stored.Name != table.Name {
+			m.moved = true
 		}
 		g.members = append(g.members, m)
 	}
@@ -141,6 +143,15 @@ func (g *group) readHeads(ctx context.Context) error {
 	heads, err := g.store.Heads(ctx)
 	for _, m := range g.members {
 		m.seq = heads[m.replica.ID()]
+		// The slot has passed changes that went to another replica, or to receipts that the target has lost.
+		if m.table.FromLog && (m.moved || m.row.Cut.Standing.Seq > m.seq) {
+			m.missLog()
+			m.stalePending = m.stalePending || m.moved
+		}
+		// A replica that has receipts carries on from its own.
+		if m.moved && m.seq > 0 {
+			m.row.Cut = ledger.MemberCut{}
+		}
 	}
 	return err
 }

@@ -101,10 +101,59 @@ func (a *attempt) lookUpLog(ctx context.Context) error {
 		}
 	}
 	a.log, a.record.ServerStarted = log, a.source.Started
+	if a.record.LSN == 0 {
+		return a.findRoom(ctx)
+	}
 	if f.Log.Confirmed < a.record.LSN && !plan.SlotMayLackChanges(f) {
 		return log.Advance(ctx, a.record.LSN) // A crash came between the last commit and this.
 	}
 	return nil
+}
+
+// findRoom fails the members on the log if no slot can be made. It comes before any table's own workflow is ended.
+func (a *attempt) findRoom(ctx context.Context) error {
+	if !slices.ContainsFunc(a.onLog(), func(m *member) bool { return !m.out }) {
+		return nil
+	}
+	err := a.refuseSlot(ctx, a.log)
+	if err == nil || fault.ClassOf(err) == fault.Transient {
+		return err
+	}
+	a.failLog(err)
+	for _, m := range a.members {
+		m.out = m.out || !a.settings.Skips && !m.known && m.seq > 0 // It would join only to wait for them.
+	}
+	return nil
+}
+
+// refuseSlot lets the group's slot take the place of those that its members have to themselves.
+func (g *group) refuseSlot(ctx context.Context, log *postgres.GroupLog) error {
+	own, err := g.pipeline.Source.Retained(ctx, g.ownSlots())
+	if err != nil {
+		return err
+	}
+	log.Replaces = len(own)
+	return load.RefuseSlot(ctx, log.Log, g.record.Slot != "")
+}
+
+// ownSlots names the slots that members may still have to themselves.
+func (g *group) ownSlots() (names []string) {
+	for _, m := range g.members {
+		if m.table.FromLog && m.seq > 0 {
+			names = append(names, cmp.Or(m.row.Log.OldSlot, load.OwnSlotName(g.job.Settings.Pipeline, m.table, m.orders.HandedOver, g.source)))
+		}
+	}
+	return names
+}
+
+// retainedWAL is the most that the group's slot, or a member's own, keeps.
+func (g *group) retainedWAL(ctx context.Context) int64 {
+	names := g.ownSlots()
+	if g.record.Slot != "" {
+		names = append(names, g.record.Slot)
+	}
+	retained, _ := g.pipeline.Source.Retained(ctx, names) // The workflow also measures it by itself.
+	return slices.Max(append(retained, 0))
 }
 
 func (a *attempt) failLog(err error) {
@@ -166,9 +215,6 @@ func (a *attempt) nameSlot(ctx context.Context) error {
 	if a.record.Slot != "" {
 		return nil
 	}
-	if err := load.RefuseSlot(ctx, a.pipeline.Source, a.log.Log, false); err != nil {
-		return err
-	}
 	a.record.Slot = a.log.Name
 	_, err := a.commit(ctx, warehouse.Cut{})
 	return err
@@ -195,8 +241,9 @@ func (a *attempt) publish(ctx context.Context, joining []*member) error {
 	for _, m := range a.onLog() {
 		relations = append(relations, m.published.Relations...)
 	}
+	// No member needs this, and a VACUUM of a table that has left may prevent it for hours.
 	if err := a.log.Keep(ctx, relations); err != nil {
-		return err
+		a.warnings = append(a.warnings, "a table that the group no longer reads through Tidemark's publication is still in it; the next cut tries again: "+a.redact(err))
 	}
 	if err := a.startSlot(ctx); err != nil {
 		return err
@@ -225,9 +272,6 @@ func (a *attempt) startSlot(ctx context.Context) error {
 	_, err = a.commit(ctx, warehouse.Cut{})
 	return err
 }
-
-// briefWait is how long members that are in step wait for one that joins.
-const briefWait = 2 * time.Second
 
 // awaitHorizons keeps a member out until the transactions that were open when it was published have ended. What they
 // had written by then is never decoded, so only a later read finds it.

@@ -22,6 +22,10 @@ type member struct {
 	// row is the table's row of _tm_members as it will be written, and known says that it had one.
 	row   ledger.Member
 	known bool
+	// moved says that the row is about another replica, because `as` has changed.
+	moved bool
+	// named says that the request names it.
+	named bool
 	// seq is its latest receipt before the snapshot.
 	seq int64
 	// leftOut says that its name in the target is taken, and foreign that its receipts are another workflow's.
@@ -42,6 +46,8 @@ type member struct {
 	// published and changes are set with `changes: log`.
 	published postgres.Published
 	changes   postgres.Changes
+	// comparedNext says that a comparison of every row follows this cut, and finds all that the slot has given so far.
+	comparedNext bool
 	// stalePending says that the target has pending keys which the row no longer counts.
 	stalePending bool
 

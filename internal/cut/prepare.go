@@ -63,7 +63,9 @@ func (a *attempt) prepareMembers(ctx context.Context) error {
 		asked := m.report.Chosen && (a.job.Request.Kind == job.Reconcile || writesInChunks(a.job.Request))
 		return !m.out && (!m.settled || asked || m.row.Log.Incomplete)
 	})
-	return forEach(ctx, unsettled, func(ctx context.Context, m *member) error { return a.trouble(ctx, m, a.prepare(ctx, m)) })
+	return forEach(ctx, unsettled, func(ctx context.Context, m *member) error {
+		return a.trouble(ctx, m, a.prepare(a.limitWaits(ctx, m), m))
+	})
 }
 
 // prepare does for one member all that must come before the snapshot.
@@ -156,7 +158,7 @@ func (a *attempt) handOutJobs(ctx context.Context) error {
 	for _, m := range a.members {
 		request := a.request(m)
 		switch {
-		case m.orders.Busy && !m.blocks && writesInChunks(request):
+		case m.orders.Busy && !m.blocks && m.report.Chosen && (writesInChunks(request) || request.Force || a.job.Request.Kind == job.Reconcile):
 			m.report.Needs = &request // It waits its turn.
 		case m.out:
 			m.report.Needs = nil
@@ -186,7 +188,6 @@ func (a *attempt) planComparison(ctx context.Context, m *member) error {
 		}
 	// Under `hold` the others must wait for a member that is in step with them, so the cut compares it.
 	case needed && request.Kind != job.Close && (a.settings.Skips || m.row.Cut.At.IsZero()):
-		m.report.Needs = &job.Request{Kind: job.Sync}
 		if m.row.Log.Incomplete && t.OwnLog() == nil {
 			if err := t.TakeEpoch(ctx); err != nil {
 				return err
@@ -197,6 +198,7 @@ func (a *attempt) planComparison(ctx context.Context, m *member) error {
 			m.seq = t.Survey.Seq()
 			m.restartLog()
 		}
+		m.report.Needs, m.comparedNext = &job.Request{Kind: job.Sync}, true
 	case asked:
 		m.report.Needs = &request
 	}
@@ -222,16 +224,17 @@ func (a *attempt) handOut(m *member) {
 // readCursorMarks gives each member with a cursor its watermark. An integer cursor needs a look at its table.
 func (a *attempt) readCursorMarks(ctx context.Context) error {
 	cursors := a.matching(func(m *member) bool { return !m.out && plan.UsesCursor(m.chosen()) })
-	return forEach(ctx, cursors, func(ctx context.Context, m *member) error {
+	return forEach(ctx, a.keepUnmovedMarks(ctx, cursors), func(ctx context.Context, m *member) error {
 		previous, columns := m.row.Cut.Mark, m.row.Cut.Probe.Cursors
 		if t := m.facts; t != nil && !m.settled {
 			if previous, columns = t.Job.Position.Mark, t.Relation.Cursors(); !t.Ledger.Complete {
 				previous = t.Ledger.Pass.Mark
 			}
 		}
-		if m.mark = a.watermark; !slices.ContainsFunc(columns, func(c ledger.Cursor) bool { return c.Unit != "" }) {
+		if m.mark = a.watermark; !slices.ContainsFunc(columns, isInteger) {
 			return nil
 		}
+		ctx = a.limitWaits(ctx, m)
 		var relation *postgres.Relation
 		err := a.pipeline.Source.Read(ctx, m.chosen(), func(snapshot *postgres.Snapshot) error {
 			relation = snapshot.Relation
@@ -242,4 +245,28 @@ func (a *attempt) readCursorMarks(ctx context.Context) error {
 		}
 		return a.trouble(ctx, m, err)
 	})
+}
+
+func isInteger(c ledger.Cursor) bool { return c.Unit != "" }
+
+// keepUnmovedMarks spares idle members that look, and returns the others.
+func (a *attempt) keepUnmovedMarks(ctx context.Context, members []*member) (others []*member) {
+	var asked []*member
+	var tables []postgres.IntegerCursor
+	for _, m := range members {
+		if last := m.row.Cut; m.settled && slices.ContainsFunc(last.Probe.Cursors, isInteger) {
+			asked, tables = append(asked, m), append(tables, postgres.IntegerCursor{Table: m.chosen(), Cursors: last.Probe.Cursors, Mark: last.Mark.Sequence})
+		} else {
+			others = append(others, m)
+		}
+	}
+	unmoved := a.pipeline.Source.Unmoved(ctx, a.source, tables)
+	for i, m := range asked {
+		if m.mark = a.watermark; unmoved[i] {
+			m.mark.Sequence = m.row.Cut.Mark.Sequence
+		} else {
+			others = append(others, m)
+		}
+	}
+	return others
 }

@@ -58,6 +58,8 @@ type reader struct {
 	drift    int64
 	// repairs says that the rows which are being added are those that no sync would have brought.
 	repairs bool
+	// keepsRows says that the rows which are gone stay in the replica, because their deletes were cancelled.
+	keepsRows bool
 	// compared counts the rows that were read only to compare them.
 	compared int64
 }
@@ -171,30 +173,28 @@ func (r *reader) read(ctx context.Context) (err error) {
 func (r *reader) record(compared []job.Comparison, ends []ledger.Transition) {
 	b, t := &r.batch.Batch, r.t
 	b.Rows.Read.Drift = r.drift
-	if r.keepsRows() {
+	if r.keepsRows {
 		r.batch.Audit("cancel", fmt.Sprintf("kept %s that the source no longer has", words.Rows(r.gone.count)), r.m.orders.Approval.Actor)
 	}
 	for _, c := range compared {
 		b.Recount = true
-		r.batch.Add(ledger.FinishComparison{Comparison: c, Filtered: r.snapshot.Filtered || r.keepsRows()})
+		r.batch.Add(ledger.FinishComparison{Comparison: c, Filtered: r.snapshot.Filtered || r.keepsRows})
 	}
 	r.batch.Add(ends...)
-	if r.keepsRows() {
+	if r.keepsRows {
 		r.batch.Add(ledger.Cancel{})
 	}
 	probe := &r.result.probe
 	probe.Cursors, probe.Zones = t.Relation.Cursors(), r.batch.Lease.Zones
 	// The argument from xmin fails wherever a row can change without a write to it, or the replica has others.
-	if !t.Relation.IsView && plan.JoinsOnlyByWrite(t.Config) && t.Ledger.Scope.Kept == nil && !r.keepsRows() {
+	if !t.Relation.IsView && plan.JoinsOnlyByWrite(t.Config) && t.Ledger.Scope.Kept == nil && !r.keepsRows {
 		probe.Xmin = r.pass.Baseline.Xmin
 	}
 }
 
-func (r *reader) keepsRows() bool { return r.m.orders.KeepRows && r.gone.count > 0 }
-
 // listDeletes puts the deletes into the batch, if deletes.max allows them.
 func (r *reader) listDeletes(ctx context.Context) error {
-	if r.gone.count == 0 || r.keepsRows() {
+	if r.gone.count == 0 {
 		return nil
 	}
 	_, live, err := r.batch.Replica.Exposure(ctx, ledger.SyncDeletes)
@@ -205,6 +205,11 @@ func (r *reader) listDeletes(ctx context.Context) error {
 	// New rows commit with the deletes, so those do not empty the replica.
 	j.Settings.Table.Deletes.AllowEmpty = j.Settings.Table.Deletes.AllowEmpty || r.batch.Batch.Rows.Count > 0
 	if hold := plan.DeletesHold(j, r.gone.count, live); hold != nil {
+		// A cancel covers as many rows as an approval would have.
+		j.Approval.Deletes = r.m.orders.KeepRows
+		if r.keepsRows = j.Approval.Deletes > 0 && plan.DeletesHold(j, r.gone.count, live) == nil; r.keepsRows {
+			return nil
+		}
 		return &load.HeldError{Hold: *hold}
 	}
 	r.batch.AuditApprovedDeletes()

@@ -31,6 +31,10 @@ type memory struct {
 	// unsettled members need more than their row showed. Struck ones have failed once in a way that may pass.
 	unsettled, struck map[string]bool
 	warnings          map[string][]string
+	// restarts counts how often each member has made the cut start again.
+	restarts map[string]int
+	// waitedInVain says that a member has waited as long as it may, for a lock or a transaction.
+	waitedInVain atomic.Bool
 }
 
 // attempt is one try at a cut.
@@ -52,13 +56,15 @@ type attempt struct {
 	dir      string
 	// closing is set once a close has read all members.
 	closing *closing.Group
+	// warnings are about no one member.
+	warnings []string
 }
 
 const wholeRowsPerCut = 1_000_000
 
 // Run makes one cut of a group, for any request that reads rows.
 func Run(ctx context.Context, p *load.Pipeline, j job.Job, redact Redact) (report job.Report, err error) {
-	m := &memory{unsettled: map[string]bool{}, struck: map[string]bool{}, warnings: map[string][]string{}}
+	m := &memory{unsettled: map[string]bool{}, struck: map[string]bool{}, warnings: map[string][]string{}, restarts: map[string]int{}}
 	for tries := 0; tries < maxTries; tries++ {
 		var g *group
 		if g, err = survey(ctx, p, j, redact); err != nil {
@@ -119,6 +125,7 @@ func (a *attempt) begin(ctx context.Context) error {
 		if o := m.orders; o.Paused || o.Stopped || o.Busy {
 			m.out, m.blocks = true, m.blocks || o.Paused || o.Stopped
 		}
+		a.dropIfRestless(m)
 	}
 	if a.store.Head.Seq() > 0 {
 		return a.store.Prepare(ctx)
@@ -152,8 +159,13 @@ func (a *attempt) trouble(ctx context.Context, m *member, err error) error {
 	switch class := fault.ClassOf(err); {
 	case err == nil:
 		return nil
-	case ctx.Err() != nil, errors.Is(err, postgres.ErrGaveWay), class == fault.Fenced, class == fault.Reshaped:
+	case ctx.Err() != nil, errors.Is(err, postgres.ErrGaveWay), class == fault.Fenced:
 		return err
+	case class == fault.Reshaped:
+		a.countRestart(m)
+		return err
+	case postgres.WaitedInVain(err):
+		a.memory.waitedInVain.Store(true)
 	case class == fault.Transient && !held && a.remember(a.memory.struck, m):
 		a.again.Store(true)
 	}

@@ -20,7 +20,7 @@ import (
 func (a *attempt) read(ctx context.Context) error {
 	defer observe.Waiting(ctx, "")
 	var since time.Time
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+	for pause, tries := 50*time.Millisecond, 1; ; pause, tries = min(2*pause, time.Second), tries+1 {
 		if a.log == nil && (len(a.reading()) == 0 || len(a.blockers()) > 0) {
 			return nil
 		}
@@ -31,7 +31,12 @@ func (a *attempt) read(ctx context.Context) error {
 		if since.IsZero() {
 			since = time.Now()
 		}
-		if err := a.giveWay(ctx, err, time.Since(since)); err != nil {
+		// A long read between two migrations is no wait.
+		var waited time.Duration
+		if tries >= mostRestarts {
+			waited = time.Since(since)
+		}
+		if err := a.giveWay(ctx, err, waited); err != nil {
 			return err
 		}
 		if err := sleep(ctx, pause); err != nil {
@@ -44,6 +49,11 @@ func (a *attempt) read(ctx context.Context) error {
 func (a *attempt) giveWay(ctx context.Context, cause error, waited time.Duration) error {
 	const remedy = "let it finish, or raise source.lock_timeout"
 	patience := a.pipeline.Source.LockTimeout()
+	if m := a.wantedMember(cause); m != nil && a.mayGoOnWithout() {
+		a.countRestart(m)
+		a.dropIfRestless(m)
+		return nil
+	}
 	locked, ok := errors.AsType[*postgres.Locked](cause)
 	if !ok {
 		if waited > patience {
@@ -51,15 +61,24 @@ func (a *attempt) giveWay(ctx context.Context, cause error, waited time.Duration
 		}
 		return nil
 	}
-	who, err := a.pipeline.Source.LockHolder(ctx, locked.Table)
-	if err != nil || who == "" {
-		return ctx.Err() // The lock, or the table, has gone.
-	}
-	text := who + " has locked " + locked.Table.ID()
+	who, _ := a.pipeline.Source.LockHolder(ctx, locked.Table) // The lock, or the table, may have gone.
+	text := cmp.Or(who, "another session") + " has locked " + locked.Table.ID()
 	observe.Waiting(ctx, text)
 	for _, m := range a.reading() {
 		if m.table.ID() == locked.Table.ID() && (waited > patience || m.orders.Troubled && waited > briefWait) {
 			a.fail(m, fault.New(fault.Setup, text+", so the cut keeps giving way", remedy))
+		}
+	}
+	return nil
+}
+
+// wantedMember returns the member for whose lock another session has ended the cut, or nil.
+func (a *attempt) wantedMember(cause error) *member {
+	if wanted, ok := errors.AsType[postgres.Wanted](cause); ok && wanted.Relation != 0 {
+		for _, m := range a.reading() {
+			if m.entry.OID == wanted.Relation || m.entry.Base == wanted.Relation {
+				return m
+			}
 		}
 	}
 	return nil
@@ -125,12 +144,13 @@ func (a *attempt) lock(ctx context.Context, c *postgres.Cut) error {
 	for i, m := range members {
 		switch {
 		case entries[i] != m.entry:
-			return errAgain
+			a.countRestart(m)
+			err = errAgain
 		case refused[i] != nil:
 			a.fail(m, refused[i])
 		}
 	}
-	return nil
+	return err
 }
 
 func (a *attempt) readChanged(ctx context.Context, c *postgres.Cut) error {

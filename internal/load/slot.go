@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidemark-dev/tidemark/config"
@@ -78,14 +79,32 @@ func (p *Pipeline) logByState(ctx context.Context, j job.Job) (*postgres.Log, er
 	return p.Source.Log(NewLogName(j.Settings, identity)), err
 }
 
-// MeasureSlot returns how many bytes of WAL a table's slot keeps on the source.
+// OwnSlotName names the slot that a member may have from before it joined, without asking the target. handedOver may be nil.
+func OwnSlotName(pipeline string, table config.Table, handedOver *job.Position, id postgres.Identity) string {
+	return cmp.Or(cmp.Or(handedOver, &job.Position{}).Slot, postgres.LogName(pipeline, table.Schema, table.Name, id.Database))
+}
+
+// MeasureSlot returns how many bytes of WAL a table's slot keeps on the source. For a group it is the most that its
+// slot, or that of one of the job's members, keeps.
 func MeasureSlot(ctx context.Context, p *Pipeline, j job.Job) (int64, error) {
 	log, err := p.logByState(ctx, j)
 	if err != nil {
 		return 0, err
 	}
-	slot, err := log.Slot(ctx)
-	return slot.Retained, err
+	names := []string{log.Name}
+	if len(j.Members) > 0 {
+		identity, err := p.Source.Identify(ctx)
+		if err != nil {
+			return 0, err
+		}
+		membership := j.Settings.Group.Membership()
+		for _, m := range j.Members {
+			table, _ := membership.ByID(m.Table)
+			names = append(names, OwnSlotName(j.Settings.Pipeline, table, m.HandedOver, identity))
+		}
+	}
+	retained, err := p.Source.Retained(ctx, names)
+	return slices.Max(append(retained, 0)), err
 }
 
 // RefuseNewSlot fails for whatever would keep a new slot from being made.
@@ -93,17 +112,17 @@ func (t *Table) RefuseNewSlot(ctx context.Context) error {
 	if _, err := t.log.Inspect(ctx, t.Relation, true); err != nil {
 		return err
 	}
-	return RefuseSlot(ctx, t.Pipeline.Source, t.log, t.ownLog() != "")
+	return RefuseSlot(ctx, t.log, t.ownLog() != "")
 }
 
 // RefuseSlot fails if the source has no room for a slot, or has one of its name that the receipts do not own.
-func RefuseSlot(ctx context.Context, source *postgres.Source, log *postgres.Log, own bool) error {
+func RefuseSlot(ctx context.Context, log *postgres.Log, own bool) error {
 	state, err := log.Slot(ctx)
 	switch {
 	case err != nil:
 		return err
 	case !state.Exists:
-		return source.CheckRoom(ctx, 1)
+		return log.CheckRoom(ctx, 1)
 	case !own:
 		return fault.New(fault.Setup, fmt.Sprintf("the source has the replication slot %s already, and this target's receipts do not name it, so it may feed another target. It was left alone", log.Name),
 			"give this config another `name`; or, if that target is gone for good, have the DBA run:  "+log.DropSQL())

@@ -173,12 +173,17 @@ func (p planner) mask(column *schema.Column) error {
 		return p.refuse(fmt.Sprintf("the column %q is masked, so it can only be text", column.Source),
 			"remove its `type` from `columns`")
 	}
-	// PostgreSQL's text holds no zero byte, so no masked value is this one.
-	mac := hmac.New(sha256.New, p.maskKey)
-	mac.Write([]byte("\x00fingerprint"))
-	column.Mask = hex.EncodeToString(mac.Sum(nil)[:6])
+	column.Mask = MaskFingerprint(p.maskKey)
 	column.Type = schema.Type{Kind: schema.Text}
 	return nil
+}
+
+// MaskFingerprint tells one mask key from another, and may be stored.
+func MaskFingerprint(key []byte) string {
+	// PostgreSQL's text holds no zero byte, so no masked value is this one.
+	mac := hmac.New(sha256.New, key)
+	mac.Write([]byte("\x00fingerprint"))
+	return hex.EncodeToString(mac.Sum(nil)[:6])
 }
 
 // checkNames ignores letter case, as the targets do.

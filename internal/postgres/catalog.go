@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tidemark-dev/tidemark/config"
+	"github.com/tidemark-dev/tidemark/internal/mapping"
 )
 
 // Entry is a table as the catalog has it. It is zero for one that does not exist.
@@ -28,10 +29,7 @@ const fingerprints = `
 	  SELECT u.place, next.oid FROM used u, LATERAL (
 	    SELECT inhrelid FROM pg_inherits WHERE inhparent = u.oid UNION ALL
 	    SELECT d.refobjid FROM pg_rewrite w JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = w.oid AND d.refclassid = 'pg_class'::regclass
-	    WHERE w.ev_class = u.oid UNION ALL
-	    SELECT (SELECT greatest(y.typrelid, (SELECT typrelid FROM pg_type WHERE oid = y.typelem)) FROM pg_type y WHERE y.oid = a.atttypid)
-	    FROM pg_attribute a WHERE a.attrelid = u.oid AND a.atttypid >= 16384 OFFSET 0) AS next(oid)
-	  WHERE next.oid <> 0),
+	    WHERE w.ev_class = u.oid OFFSET 0) AS next(oid)),
 	each AS (
 	  SELECT u.place, string_agg((SELECT concat_ws(' ', c.oid, c.xmin, c.relfilenode, row_security_active(c.oid),
 	      has_table_privilege(c.oid, 'SELECT'), has_schema_privilege(c.relnamespace, 'USAGE'),
@@ -42,15 +40,22 @@ const fingerprints = `
 	      ARRAY(SELECT xmin FROM pg_inherits WHERE inhrelid = c.oid ORDER BY inhseqno))
 	    FROM pg_class c WHERE c.oid = u.oid), ',' ORDER BY u.oid) AS text
 	  FROM used u GROUP BY u.place),
+	types(place, oid) AS (
+	  SELECT u.place, a.atttypid FROM used u, LATERAL (SELECT atttypid FROM pg_attribute WHERE attrelid = u.oid AND atttypid >= 16384 OFFSET 0) AS a UNION
+	  SELECT t.place, next.oid FROM types t, LATERAL (
+	    SELECT refobjid FROM pg_depend WHERE classid = 'pg_type'::regclass AND objid = t.oid AND refclassid = 'pg_type'::regclass UNION ALL
+	    SELECT atttypid FROM pg_attribute WHERE attrelid = (SELECT typrelid FROM pg_type WHERE oid = t.oid) OFFSET 0) AS next(oid)
+	  WHERE next.oid >= 16384),
+	typed AS (
+	  SELECT t.place, string_agg(concat(t.oid, ARRAY(SELECT concat(oid, ':', xmin) FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid),
+	      ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = (SELECT typrelid FROM pg_type WHERE oid = t.oid) AND attnum > 0 ORDER BY attnum)), ',' ORDER BY t.oid) AS text
+	  FROM types t GROUP BY t.place),
 	shared AS (
 	  SELECT md5(concat(
-	    ARRAY(SELECT concat(oid, ':', xmin) FROM pg_enum ORDER BY oid),
-	    ARRAY(SELECT concat(c.oid, ':', a.xmin) FROM pg_class c, LATERAL (SELECT attnum, xmin FROM pg_attribute WHERE attrelid = c.oid OFFSET 0) AS a
-	      WHERE c.relkind = 'c' ORDER BY c.oid, a.attnum),
 	    ARRAY(SELECT s FROM pg_db_role_setting, unnest(setconfig) AS s WHERE s ILIKE 'timezone=%' ORDER BY 1),
 	    (SELECT reset_val FROM pg_settings WHERE name = 'TimeZone'), extract(epoch FROM pg_postmaster_start_time()))) AS text)
-	SELECT own.place, own.oid, coalesce(base.oid, own.oid), left(md5(concat(each.text, (SELECT text FROM shared))), 20)
-	FROM named own JOIN each USING (place) LEFT JOIN named base ON base.place = own.place AND base.role = 1 WHERE own.role = 0`
+	SELECT own.place, own.oid, coalesce(base.oid, own.oid), left(md5(concat(each.text, typed.text, (SELECT text FROM shared))), 20)
+	FROM named own JOIN each USING (place) LEFT JOIN typed USING (place) LEFT JOIN named base ON base.place = own.place AND base.role = 1 WHERE own.role = 0`
 
 // Catalog looks up many tables with one query.
 func (s *Source) Catalog(ctx context.Context, tables []config.Table) ([]Entry, error) {
@@ -72,6 +77,9 @@ func (s *Source) Catalog(ctx context.Context, tables []config.Table) ([]Entry, e
 		rows, _ := conn.Query(ctx, fingerprints, places, roles, schemas, names)
 		found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[placed])
 		for _, row := range found {
+			if len(tables[row.Place].Mask) > 0 {
+				row.Fingerprint += mapping.MaskFingerprint(s.maskKey)
+			}
 			entries[row.Place] = row.Entry
 		}
 		return err

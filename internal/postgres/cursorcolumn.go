@@ -120,8 +120,7 @@ func (s *Snapshot) RefuseWrongUnit(ctx context.Context) error {
 		}
 		perSecond := int64(time.Second / unitLengths[c.unit])
 		var highest int64
-		err := s.conn.QueryRow(ctx, fmt.Sprintf("SELECT coalesce((SELECT max(%[1]s) FROM %[2]s WHERE %[1]s BETWEEN %[3]d AND %[4]d), (SELECT max(%[1]s) FROM %[2]s), 0)::bigint",
-			ident(c.name), s.name(), plausibleFrom*perSecond, plausibleTo*perSecond), pgx.QueryExecModeExec).Scan(&highest)
+		err := s.conn.QueryRow(ctx, "SELECT "+highestPlausible(c.name, s.name(), perSecond)+"::bigint", pgx.QueryExecModeExec).Scan(&highest)
 		if err != nil {
 			return err
 		}
@@ -135,6 +134,12 @@ func (s *Snapshot) RefuseWrongUnit(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// highestPlausible is SQL for a column's highest value that is a plausible time, or else its highest.
+func highestPlausible(column, table string, perSecond int64) string {
+	return fmt.Sprintf("coalesce((SELECT max(%[1]s) FROM %[2]s WHERE %[1]s BETWEEN %[3]d AND %[4]d), (SELECT max(%[1]s) FROM %[2]s), 0)",
+		ident(column), table, plausibleFrom*perSecond, plausibleTo*perSecond)
 }
 
 func plausibleUnit(value int64) config.CursorUnit {

@@ -58,14 +58,19 @@ func (s *Source) Cut(ctx context.Context, withLog bool, work func(*Cut) error) e
 	if err != nil {
 		return err
 	}
-	c, connections := &Cut{source: s, spare: withLog && s.settings.MaxConnections > 2}, int64(1)
-	if c.spare {
-		connections++
-	}
-	if err := s.work.Acquire(ctx, connections); err != nil {
+	if err := s.work.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer s.work.Release(connections)
+	defer s.work.Release(1)
+	// Long reads may have all other connections, so the cut does not wait for a second one.
+	c := &Cut{source: s, spare: withLog && s.work.TryAcquire(1)}
+	if c.spare {
+		defer s.work.Release(1)
+	} else if withLog {
+		if err := s.hastenFlush(ctx); err != nil {
+			return classify(err)
+		}
+	}
 	return classify(s.attempt(ctx, oneSnapshot, func(tx *transaction) (err error) {
 		if c.tx = tx; withLog {
 			if err := c.readPosition(ctx); err != nil {

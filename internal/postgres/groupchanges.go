@@ -90,9 +90,8 @@ func (c *Cut) awaitFlush(ctx context.Context) error {
 		case waited > time.Second:
 			observe.Waiting(ctx, cause)
 		}
-		// A quiet server may leave WAL unflushed for a long time. Any commit makes its WAL writer flush.
 		if c.spare && polls%200 == 2 {
-			if err := c.source.attempt(ctx, readOnly, func(tx *transaction) error { _, err := nextXid(ctx, tx.Conn); return err }); err != nil {
+			if err := c.source.hastenFlush(ctx); err != nil {
 				return err
 			}
 		}
@@ -100,6 +99,12 @@ func (c *Cut) awaitFlush(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// hastenFlush commits on a connection that the caller has reserved. A quiet server may leave WAL unflushed for a long
+// time, and any commit makes its WAL writer flush.
+func (s *Source) hastenFlush(ctx context.Context) error {
+	return s.attempt(ctx, readOnly, func(tx *transaction) error { _, err := nextXid(ctx, tx.Conn); return err })
 }
 
 func nextXid(ctx context.Context, conn *pgx.Conn) (xid uint64, err error) {

@@ -66,7 +66,7 @@ func (g *GroupLog) Start(ctx context.Context) (lsn uint64, err error) {
 	defer g.source.makingSlot.Unlock()
 	slot, err := g.Slot(ctx)
 	if err == nil && !slot.Exists {
-		err = g.source.CheckRoom(ctx, 1)
+		err = g.CheckRoom(ctx, 1)
 	}
 	if err != nil {
 		return 0, err

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -118,6 +119,20 @@ func (g *GroupLog) Admit(ctx context.Context, r *Relation) error {
 // Protect takes a table out of the publication, and says why, if being there makes the application's writes fail.
 // For a DBA's publication it fails instead.
 func (g *GroupLog) Protect(ctx context.Context, table uint32) (harm string, err error) {
+	if g.replaced() {
+		// Tidemark's own stays until the slot follows the DBA's.
+		if harm, err = g.source.GroupLog(g.Name, "").protect(ctx, table); err != nil {
+			return harm, err
+		}
+	}
+	more, err := g.protect(ctx, table)
+	return cmp.Or(more, harm), err
+}
+
+// replaced reports whether a DBA's publication stands in for one that Tidemark may have made earlier.
+func (g *GroupLog) replaced() bool { return g.Publication != g.Name }
+
+func (g *GroupLog) protect(ctx context.Context, table uint32) (harm string, err error) {
 	var p publication
 	var listed []string
 	err = g.source.use(ctx, func(conn *pgx.Conn) error {
@@ -144,8 +159,11 @@ func (g *GroupLog) Protect(ctx context.Context, table uint32) (harm string, err 
 	return harm + "; it has been taken out of the publication", err
 }
 
-// Keep takes all other tables out of a publication that Tidemark made and owns.
+// Keep takes all other tables out of a publication that Tidemark made and owns, or drops it if a DBA's has replaced it.
 func (g *GroupLog) Keep(ctx context.Context, relations []uint32) error {
+	if g.replaced() {
+		return g.dropReplaced(ctx)
+	}
 	if !g.own {
 		return nil
 	}
@@ -156,6 +174,17 @@ func (g *GroupLog) Keep(ctx context.Context, relations []uint32) error {
 	})
 	if err == nil && len(others) > 0 {
 		_, err = g.alter(ctx, g.dropStatement(others))
+	}
+	return err
+}
+
+func (g *GroupLog) dropReplaced(ctx context.Context) error {
+	var exists bool
+	err := g.source.use(ctx, func(conn *pgx.Conn) error {
+		return conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_publication WHERE pubname = $1 AND pg_has_role(pubowner, 'USAGE'))", g.Name).Scan(&exists)
+	})
+	if err == nil && exists {
+		_, err = g.alter(ctx, "DROP PUBLICATION IF EXISTS "+g.Name)
 	}
 	return err
 }

@@ -22,10 +22,22 @@ const (
 // and the lock on our virtual transaction id, for which CREATE INDEX CONCURRENTLY and the like wait.
 const waiters = `
 	WITH locks AS MATERIALIZED (SELECT * FROM pg_locks WHERE pid = ANY ($1) OR NOT granted)
-	SELECT ours.pid, theirs.pid FROM locks ours JOIN locks theirs
+	SELECT ours.pid, theirs.pid, coalesce(theirs.relation, 0) FROM locks ours JOIN locks theirs
 	  ON theirs.virtualxid = ours.virtualxid
 	  OR theirs.mode = 'AccessExclusiveLock' AND theirs.locktype = 'relation' AND (theirs.database, theirs.relation) = (ours.database, ours.relation)
 	WHERE ours.granted AND NOT theirs.granted AND theirs.pid <> ALL ($1)`
+
+// Wanted is the error of a transaction that gave way to another session.
+type Wanted struct {
+	pid int32
+	// Relation is the one that it waited for, or zero if it waited for the transaction itself.
+	Relation uint32
+}
+
+func (e Wanted) Error() string {
+	return fmt.Sprintf("%v, to give way to session %d, which waited for its lock", errStartAgain, e.pid)
+}
+func (e Wanted) Unwrap() error { return errStartAgain }
 
 // lockWatcher ends our transactions when another session waits for their locks. A migration that waits
 // behind a read blocks every later query of the application, and the reader itself cannot see that.
@@ -139,14 +151,15 @@ func (w *lockWatcher) watched() (pids []int32, watching bool) {
 }
 
 func (w *lockWatcher) look(ctx context.Context, tx *transaction, pids []int32) error {
-	var ours, theirs int32
+	var ours int32
+	var theirs Wanted
 	rows, _ := tx.Query(ctx, waiters, pids)
-	_, err := pgx.ForEachRow(rows, []any{&ours, &theirs}, func() error { // The driver's signature.
+	_, err := pgx.ForEachRow(rows, []any{&ours, &theirs.pid, &theirs.Relation}, func() error { // The driver's signature.
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		for watch := range w.watches {
 			if watch.pid == ours {
-				watch.end(fmt.Errorf("%w, to give way to session %d, which waited for its lock", errStartAgain, theirs))
+				watch.end(theirs)
 			}
 		}
 		return nil
@@ -155,7 +168,7 @@ func (w *lockWatcher) look(ctx context.Context, tx *transaction, pids []int32) e
 		return err
 	}
 	// Staying in a transaction keeps a pooler's session. Starting a new one keeps it young, and free of locks.
-	_, err = tx.Exec(ctx, "COMMIT; "+readOnly+w.source.localSettings(tx.Conn))
+	_, err = tx.Exec(ctx, "COMMIT; "+readOnly+w.source.localSettings(ctx, tx.Conn))
 	return err
 }
 

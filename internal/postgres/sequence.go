@@ -86,11 +86,7 @@ func (s *Source) SequenceMark(ctx context.Context, r *Relation, seen Identity, p
 // HighestID also returns the last id that the sequence has given out, or the largest integer if that is not known.
 // An id that was written ahead of that does not count as the highest, since it would hide the rows that follow.
 func (s *Source) HighestID(ctx context.Context, r *Relation, seen Identity) (highest, drawn int64, err error) {
-	last := fmt.Sprint(int64(math.MaxInt64))
-	if r.Sequence.Readable && !seen.Standby {
-		last = fmt.Sprintf("(SELECT greatest(last_value::numeric - (NOT is_called)::int, %d) FROM %s)", int64(job.NoID), r.Sequence.Name)
-	}
-	query := fmt.Sprintf("SELECT coalesce(max(%s)::bigint, %d), %s::bigint FROM %s", ident(r.cursors[0].name), int64(job.NoID), last, r.name())
+	query := fmt.Sprintf("SELECT coalesce(max(%s)::bigint, %d), %s::bigint FROM %s", ident(r.cursors[0].name), int64(job.NoID), r.Sequence.drawn(seen), r.name())
 	err = s.Read(ctx, r.Table, func(snapshot *Snapshot) error {
 		if !snapshot.Source.SameServer(seen) {
 			return ErrOtherServer
@@ -98,6 +94,14 @@ func (s *Source) HighestID(ctx context.Context, r *Relation, seen Identity) (hig
 		return snapshot.conn.QueryRow(ctx, query, pgx.QueryExecModeExec).Scan(&highest, &drawn)
 	})
 	return min(highest, drawn), drawn, err
+}
+
+// drawn is SQL for the last id that the sequence has given out.
+func (s Sequence) drawn(seen Identity) string {
+	if !s.Readable || seen.Standby {
+		return fmt.Sprint(int64(math.MaxInt64))
+	}
+	return fmt.Sprintf("(SELECT greatest(last_value::numeric - (NOT is_called)::int, %d) FROM %s)", int64(job.NoID), s.Name)
 }
 
 // openTransactions lists those that are open: all, or those among an earlier list. One that has drawn an id may
@@ -129,11 +133,12 @@ func (s *Source) openTransactions(ctx context.Context, seen Identity, among []st
 
 func (s *Source) awaitTransactions(ctx context.Context, seen Identity, open []string) (err error) {
 	defer observe.Waiting(ctx, "")
+	limit := patience(ctx, s.settings.TransactionWait)
 	for started, pause := time.Now(), 5*time.Millisecond; open != nil && err == nil; pause = min(2*pause, 200*time.Millisecond) {
 		pid, _, _ := strings.Cut(open[0], "/")
-		if waited := time.Since(started); waited > s.settings.TransactionWait {
-			return fault.New(fault.Setup, fmt.Sprintf("no first watermark could be taken in %s: a transaction (%s) is open, and may hold an id that is not visible yet. No rows were read",
-				s.settings.TransactionWait, pid), "let it end; source.transaction_wait sets the wait")
+		if waited := time.Since(started); waited > limit {
+			return fault.Wrap(fault.Setup, fmt.Errorf("%w in %s: a transaction (%s) is open, and may hold an id that is not visible yet. No rows were read",
+				errNoFirstMark, limit, pid), "let it end; source.transaction_wait sets the wait")
 		} else if waited > grace {
 			observe.Waiting(ctx, "a transaction ("+pid+") must end before the first watermark can be taken")
 		}

@@ -23,6 +23,8 @@ import (
 type Log struct {
 	source *Source
 	Name   string
+	// Replaces counts the slots that are dropped once this one has their changes. They stand in for the spare ones.
+	Replaces int
 }
 
 var notInSlotNames = regexp.MustCompile(`[^a-z0-9]+`)
@@ -71,6 +73,20 @@ func (l *Log) slot(ctx context.Context, conn *pgx.Conn) (slot Slot, err error) {
 	return slot, err
 }
 
+// Retained returns the bytes of WAL that each of some slots keeps, and leaves out those that do not exist.
+func (s *Source) Retained(ctx context.Context, names []string) (bytes []int64, err error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	err = s.use(ctx, func(conn *pgx.Conn) error {
+		rows, _ := conn.Query(ctx, `SELECT coalesce(pg_current_wal_lsn() - restart_lsn, 0)::bigint
+			FROM pg_replication_slots WHERE slot_name = ANY ($1) AND database = current_database()`, names)
+		bytes, err = pgx.CollectRows(rows, pgx.RowTo[int64])
+		return err
+	})
+	return bytes, err
+}
+
 // Logs names the slots and publications in the database that some pipeline has made.
 func (s *Source) Logs(ctx context.Context) (names []string, err error) {
 	err = s.use(ctx, func(conn *pgx.Conn) error {
@@ -87,17 +103,26 @@ const spareSlots = 2
 
 // CheckRoom fails unless some more slots would leave the spare ones free.
 func (s *Source) CheckRoom(ctx context.Context, more int) error {
+	return s.checkRoom(ctx, more, spareSlots)
+}
+
+// CheckRoom is the source's, for this log's slot.
+func (l *Log) CheckRoom(ctx context.Context, more int) error {
+	return l.source.checkRoom(ctx, more, max(spareSlots-l.Replaces, 0))
+}
+
+func (s *Source) checkRoom(ctx context.Context, more, spare int) error {
 	return s.use(ctx, func(conn *pgx.Conn) error {
 		var most, taken int
 		if err := conn.QueryRow(ctx, "SELECT current_setting('max_replication_slots')::int, count(*) FROM pg_replication_slots").Scan(&most, &taken); err != nil {
 			return err
 		}
-		if taken+more+spareSlots <= most {
+		if taken+more+spare <= most {
 			return nil
 		}
 		return fault.New(fault.Setup,
-			fmt.Sprintf("the source has too few replication slots: max_replication_slots is %d, %d are taken, `changes: log` needs %d more, and %d stay free for backups and standbys", most, taken, more, spareSlots),
-			fmt.Sprintf("raise max_replication_slots to at least %d and restart PostgreSQL, or use a cursor for some tables", taken+more+spareSlots))
+			fmt.Sprintf("the source has too few replication slots: max_replication_slots is %d, %d are taken, `changes: log` needs %d more, and %d stay free for backups and standbys", most, taken, more, spare),
+			fmt.Sprintf("raise max_replication_slots to at least %d and restart PostgreSQL, or use a cursor for some tables", taken+more+spare))
 	})
 }
 
@@ -111,7 +136,7 @@ func (l *Log) Start(ctx context.Context, r *Relation) (lsn uint64, err error) {
 		return 0, err
 	}
 	if !state.Exists {
-		if err := l.source.CheckRoom(ctx, 1); err != nil {
+		if err := l.CheckRoom(ctx, 1); err != nil {
 			return 0, err
 		}
 	}
@@ -142,7 +167,7 @@ func (l *Log) createSlot(ctx context.Context, first, failover, madePublication b
 	})
 	if err == nil && first {
 		// Another worker may have counted at the same time.
-		err = l.source.CheckRoom(ctx, 0)
+		err = l.CheckRoom(ctx, 0)
 	}
 	if err != nil {
 		undo, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)

@@ -123,7 +123,7 @@ func (s *Source) begin(ctx context.Context, begin string, server time.Time) (tx 
 			return nil, acquireErr
 		}
 		tx = &transaction{Conn: pooled.Conn(), pooled: pooled}
-		err = tx.begin(ctx, begin+s.localSettings(tx.Conn))
+		err = tx.begin(ctx, begin+s.localSettings(ctx, tx.Conn))
 		if err == nil && (server.IsZero() || server.Equal(tx.started)) {
 			return tx, nil
 		}
@@ -178,9 +178,9 @@ func (tx *transaction) begin(ctx context.Context, statements string) error {
 }
 
 // localSettings are the statements that keep a role's or a database's defaults from changing a read.
-func (s *Source) localSettings(conn *pgx.Conn) string {
+func (s *Source) localSettings(ctx context.Context, conn *pgx.Conn) string {
 	settings := mapping.SessionSettings(conn.PgConn().ParameterStatus("server_encoding"))
-	settings["lock_timeout"] = strconv.FormatInt(s.settings.LockTimeout.Milliseconds(), 10)
+	settings["lock_timeout"] = strconv.FormatInt(patience(ctx, s.settings.LockTimeout).Milliseconds(), 10)
 	// A chunk takes as long as it takes. Giving way protects the application instead.
 	settings["statement_timeout"], settings["idle_in_transaction_session_timeout"], settings["tcp_user_timeout"] = "0", "0", "0"
 	if majorVersion(conn) >= 17 {
