@@ -12,7 +12,7 @@ import (
 // StateFormat is the version of State, job.Settings and Ask.
 const StateFormat = 1
 
-// methodsFormat is the version of a State and job.Settings that use a way of finding changes which a worker of
+// methodsFormat is the version of a State and job.Settings that use a setting which a worker of
 // the first release would ignore.
 const methodsFormat = 2
 
@@ -24,7 +24,7 @@ func FormatOf(table config.Table) int {
 	if table.Group != "" {
 		return groupFormat
 	}
-	if table.FromXmin || table.CursorUnit != "" || len(table.MoreCursors) > 0 {
+	if table.FromXmin || table.CursorUnit != "" || len(table.MoreCursors) > 0 || table.Close.PeriodTimezone != "" {
 		return methodsFormat
 	}
 	return StateFormat

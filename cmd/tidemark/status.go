@@ -134,7 +134,7 @@ func describeStatus(s tableStatus) string {
 	line(!s.PickedUpAt.IsZero(), "picked up by a pattern", ago(s.PickedUpAt))
 	line(len(s.Failing) > 0, "failing", strings.Join(s.Failing, ", "))
 	line(len(s.Mismatched) > 0, "closes that did not match", strings.Join(s.Mismatched, ", "))
-	line(len(s.Changed) > 0, "closed periods that have changed", s.DescribeChanged())
+	line(len(s.Changed) > 0, "closed periods changed", s.DescribeChanged())
 	if v, through := s.Verified, *cmp.Or(s.LoadedThrough, &time.Time{}); s.Watermark != nil {
 		line(true, "changes loaded through", ago(through))
 		line(!through.Equal(*s.Watermark), "watermark", words.Instant(*s.Watermark)+"; changes before it may be missing until a comparison has run")

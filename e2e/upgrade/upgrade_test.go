@@ -59,6 +59,7 @@ func TestTodaysBuildContinuesFromTheRelease(t *testing.T) {
 				s.requireHoldAndPauseEnd()
 				s.requireCloseStands(left)
 				s.requireNoDrift()
+				s.requireOldCloseIsWatched(left)
 				require.Equal(t, left.slots, s.slots())
 				require.Zero(t, s.worker.Stop().Code)
 				for _, table := range slices.Concat(plainTables, []string{"unfinished", "running"}) {
@@ -265,6 +266,18 @@ func (s *site) requireCloseStands(left handover) {
 
 	require.Regexp(t, `awaiting a signature +2024-04\n`, s.Run(0, "status", "live").Stdout)
 	s.Run(0, "signoff", "2024-04", "live", "--by", "the auditor")
+}
+
+func (s *site) requireOldCloseIsWatched(left handover) {
+	t := s.T
+	s.Bypass("UPDATE live SET ts = '2024-03-15Z' WHERE id = 5")
+	s.Reconcile("hashes", "live")
+	require.Regexp(t, `1 row in 2024-03 changed since the watch began(?s:.*)id=5 `, s.Run(4, "close", "2024-03", "live", "--diff").Stdout)
+	again := s.One(0, "close", "2024-03", "live")
+	require.Equal(t, 2, again.Close.Revision)
+	require.Contains(t, s.evidenceFile(again), `"supersedes":{"table":"public.live","period":"2024-03","revision":1,"hash":"`+left.closeHash)
+	require.Contains(t, s.evidenceFile(again), `"watched_from":`)
+	s.Run(0, "verify", s.Path("closes"))
 }
 
 func (s *site) requireNoDrift() {

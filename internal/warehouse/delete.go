@@ -10,7 +10,7 @@ import (
 )
 
 func (l *load) remove(ctx context.Context) error {
-	if err := l.removeKeys(ctx, l.batch.Delete, false); err != nil || l.batch.MoreDeletes == nil {
+	if err := l.removeKeys(ctx, l.batch.Delete, l.batch.DeletesAreDrift); err != nil || l.batch.MoreDeletes == nil {
 		return err
 	}
 	return l.batch.MoreDeletes(func(keys []schema.Key, repaired bool) error { return l.removeKeys(ctx, keys, repaired) })

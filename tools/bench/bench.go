@@ -24,6 +24,8 @@ const (
 	windowSource = "The source's share of that sync"
 	xminIdle     = "changes: xmin, no change, worker running"
 	xminChanges  = "changes: xmin, scattered changes and deletes, worker running"
+	withoutSums  = "Sync of scattered changes to amounts, worker running"
+	withSums     = "The same with close.sum"
 	quick        = "reconcile --level quick"
 	hashes       = "reconcile --level hashes"
 )

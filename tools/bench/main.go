@@ -16,7 +16,7 @@ import (
 )
 
 // A part is a group of measurements that can be left out.
-const parts = "read,backfill,reconcile,window,xmin,snowflake,groups"
+const parts = "read,backfill,reconcile,window,books,xmin,snowflake,groups"
 
 type options struct {
 	rows, runs, largeRows int
@@ -143,6 +143,9 @@ func (b *bench) measure(runs int, parts []string) error {
 	}
 	rounds("reconcile", func() error { return b.reconcile("quick", quick) }, func() error { return b.reconcile("hashes", hashes) })
 	rounds("window", b.window)
+	if slices.Contains(parts, "books") {
+		steps = append(steps, func() error { return b.measureBooks(runs) })
+	}
 	if slices.Contains(parts, "xmin") {
 		steps = append(steps, b.backfillForXmin)
 	}

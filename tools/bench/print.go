@@ -30,6 +30,8 @@ func (b *bench) print(runs int) {
 		{firstSync, rawPipe, "pipe", 1.4, 0.9},
 		{window, bare, "bare read", 0.8, 0.5},
 		{name: windowSource},
+		{name: withoutSums},
+		{withSums, withoutSums, "without", 1.25, 1.1},
 		{xminIdle, bare, "bare read", 0.3, 0.15},
 		{xminChanges, bare, "bare read", 1.6, 1},
 		{quick, bare, "bare read", 1.2, 0.5},

@@ -44,6 +44,10 @@ func run(ctx context.Context) (err error) {
 	if d.pages, err = filepath.Abs(pages); err != nil {
 		return err
 	}
+	// An earlier run's evidence would be kept beside this one's.
+	if err := os.RemoveAll(d.pages); err != nil {
+		return err
+	}
 	if d.dir, err = os.MkdirTemp("", "tidemark-demo-"); err != nil {
 		return err
 	}
@@ -100,6 +104,18 @@ func (d *demo) play() {
 	const period = "2025-06"
 	d.tidemark(0, "close", period, "--out", d.pages)
 	d.tidemark(0, "signoff", period, "--by", "Controller", "--out", d.pages)
+
+	d.say("Change the signed month. The next sync alerts, and the rows are listed until someone decides")
+	d.sql("UPDATE bookings SET fare_amount = 9999 WHERE booking_id = (SELECT min(booking_id) FROM bookings WHERE flight_date = '2025-06-15')")
+	d.sql("UPDATE bookings SET flight_date = '2025-06-30' WHERE booking_id = (SELECT min(booking_id) FROM bookings WHERE flight_date = '2025-07-02')")
+	d.tidemark(0, "sync")
+	d.tidemark(3, "status", "--check")
+	d.tidemark(4, "close", period, "--diff")
+	d.tidemark(0, "close", period, "--accept", "--reason", "Rebooked and repriced; agreed with the controller")
+
+	d.say("Close the next month. Its page shows those changes, and an auditor can check the files without a database")
+	d.tidemark(0, "close", "2025-07", "--out", d.pages)
+	d.tidemark(0, "verify", filepath.Join(d.pages, period), filepath.Join(d.pages, "2025-07"))
 	d.tidemark(0, "status")
 	d.tidemark(0, "report", "--out", filepath.Join(d.pages, "report.html"))
 

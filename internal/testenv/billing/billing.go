@@ -53,7 +53,9 @@ const Schema = `
 
 // Violations is one query of the target that counts orphans, then invoices that do not balance, then all invoices.
 func Violations(schema string) string {
-	live := func(table string) string { return "(SELECT * FROM " + schema + "." + table + " WHERE _tm_deleted_at IS NULL)" }
+	live := func(table string) string {
+		return "(SELECT * FROM " + schema + "." + table + " WHERE _tm_deleted_at IS NULL)"
+	}
 	return strings.NewReplacer("{invoices}", live("invoices"), "{lines}", live("invoice_lines"), "{payments}", live("payments")).Replace(`SELECT
 		(SELECT count(*) FROM (SELECT invoice_id FROM {lines} UNION ALL SELECT invoice_id FROM {payments}) WHERE invoice_id NOT IN (SELECT id FROM {invoices})),
 		(SELECT count(*) FROM {invoices} i WHERE total <> (SELECT coalesce(sum(amount), 0) FROM {lines} WHERE invoice_id = i.id)
@@ -68,7 +70,9 @@ func Write(ctx context.Context, url string) (stop func() error) {
 	var writing sync.WaitGroup
 	errs := make([]error, 2)
 	for i, synchronous := range []string{"on", "off"} {
-		writing.Go(func() { errs[i] = write(ctx, url, fmt.Sprintf("SET synchronous_commit = %s; SELECT setseed(0.%d)", synchronous, i+1)) })
+		writing.Go(func() {
+			errs[i] = write(ctx, url, fmt.Sprintf("SET synchronous_commit = %s; SELECT setseed(0.%d)", synchronous, i+1))
+		})
 	}
 	return func() error {
 		cancel()

@@ -35,6 +35,10 @@ func tokenize(sql string) ([]token, error) {
 	var tokens []token
 	for {
 		sql = strings.TrimLeft(sql, " \t\r\n")
+		if strings.HasPrefix(sql, "/*") && strings.Contains(sql, "*/") {
+			_, sql, _ = strings.Cut(sql, "*/")
+			continue
+		}
 		if strings.HasPrefix(sql, "--") || strings.HasPrefix(sql, "//") {
 			_, sql, _ = strings.Cut(sql, "\n")
 			continue
