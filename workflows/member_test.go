@@ -81,7 +81,7 @@ func TestAJobThatGetsPastAMembersHoldEndsItsWaitForApproval(t *testing.T) {
 		m := g.member(s.ctx, "public", "items")
 		m.endJob(job.Request{Kind: job.Sync}, job.MemberReport{Ending: job.Held, Hold: &job.Hold{Reason: job.TooManyGone}}, midnight)
 		g.memberJobs = []*running{{Ticket: g.newMemberTicket(job.Job{}, m, job.Request{Kind: job.Reload})}}
-		g.noteMemberProgress(s.ctx, progress{Standing: &job.Standing{}})
+		g.noteMemberProgress(progress{Standing: &job.Standing{}})
 		s.NotPanics(func() { g.approveMembers(s.ctx, Ask{}, g.Members) })
 		s.Contains(g.Refused, "no job waits for approval")
 	})

@@ -54,9 +54,9 @@ func (t *table) reviewMembers(ctx workflow.Context, request job.Request, reports
 	}
 	for _, m := range t.Members {
 		kind, trouble, message, action := t.troubleOf(ctx, m)
-		switch {
-		case trouble == m.Alerted:
-		case trouble == "":
+		switch trouble {
+		case m.Alerted:
+		case "":
 			alerts.add(job.AlertRecovery, m, m.id()+" has recovered: its alert is over.", "Nothing.")
 		default:
 			alerts.add(kind, m, message, action)

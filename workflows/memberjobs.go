@@ -165,7 +165,7 @@ func (t *table) discardForMember(cancelled job.Job, m *Member, actor job.Actor) 
 }
 
 // noteMemberProgress reports whether the progress was of a member's job.
-func (t *table) noteMemberProgress(ctx workflow.Context, p progress) bool {
+func (t *table) noteMemberProgress(p progress) bool {
 	at := slices.IndexFunc(t.memberJobs, func(r *running) bool { return r.progress.Workflow == p.Workflow })
 	if at < 0 {
 		return false

@@ -48,7 +48,7 @@ func (t *table) listen(ctx workflow.Context) {
 	receive(ctx, t, ConfigureSignal, "Sent by tidemark: the table's settings.", t.configure)
 	receive(ctx, t, askSignal, "Sent by tidemark: a request that waits for its outcome.", t.take)
 	receive(ctx, t, progressSignal, "Sent by the running job.", func(ctx workflow.Context, p progress) {
-		if !t.noteMemberProgress(ctx, p) {
+		if !t.noteMemberProgress(p) {
 			t.stopJobFromBeforeReset(ctx, p.Workflow)
 			t.noteProgress(ctx, p)
 		}

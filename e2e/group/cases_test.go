@@ -27,10 +27,9 @@ func load(r *rig.Rig, tables []string, entries ...string) {
 }
 
 // start runs a worker, which needs a config with some table.
-func start(r *rig.Rig) *rig.Worker {
+func start(r *rig.Rig) {
 	r.Items("first", 1)
 	r.Configure("name: first, changes: xmin")
-	worker := r.Worker()
+	r.Worker()
 	r.Tables(0, "sync")
-	return worker
 }

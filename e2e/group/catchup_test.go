@@ -24,7 +24,7 @@ func TestAMemberThatSatOutLosesNoChange(t *testing.T) {
 		require.Equal(t, "0", r.Value("SELECT count(*) FROM landing._tm_keys"))
 	})
 
-	inTurn(r, "it is put back after a reload under the other name", func(t *testing.T) {
+	inTurn(r, "it is put back after a reload under the other name", func(*testing.T) {
 		load(r, []string{"c", "d"}, "name: c, changes: log", "name: d, cursor: ts, overlap: 0s")
 		r.Exec("UPDATE c SET note = 'new' WHERE id = 1; UPDATE d SET note = 'new' WHERE id = 1")
 		r.Configure("name: c, changes: log, as: c2", "name: d, cursor: ts, overlap: 0s, as: d2")
@@ -45,7 +45,7 @@ func TestAMemberThatSatOutLosesNoChange(t *testing.T) {
 		require.EqualValues(t, 1, r.ByName(0, "sync")["e"].Deleted)
 	})
 
-	inTurn(r, "it alone is restored in the target", func(t *testing.T) {
+	inTurn(r, "it alone is restored in the target", func(*testing.T) {
 		load(r, []string{"h", "i"}, "name: h, changes: log", "name: i, changes: log")
 		seq := r.Value("SELECT max(seq) FROM landing._tm_receipts WHERE replica = 'h'")
 		r.Exec("UPDATE h SET note = 'new' WHERE id = 1")
