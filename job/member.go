@@ -41,7 +41,7 @@ type MemberReport struct {
 	Error    string   `json:"error,omitempty"`
 	Class    Class    `json:"class,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
-	Accepted int64    `json:"accepted,omitempty"`
+	Accepted *int64   `json:"accepted,omitempty"`
 	Estimate int64    `json:"estimate,omitempty"`
 	// Needs is a job of its own that the table needs, from Position.
 	Needs    *Request `json:"needs,omitempty"`

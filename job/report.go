@@ -26,8 +26,8 @@ type Report struct {
 	// Estimate is about how many rows the sync after a reseed will read.
 	Estimate int64   `json:"estimate,omitempty"`
 	Closed   *Closed `json:"closed,omitempty"`
-	// Accepted counts the changes to a closed period that the step has accepted.
-	Accepted int64 `json:"accepted,omitempty"`
+	// Accepted counts the changes to a closed period that the step has accepted. It is nil if it accepted nothing.
+	Accepted *int64 `json:"accepted,omitempty"`
 	// Members has every table of a group, and Window the rows of all their windows.
 	Members packed.List[MemberReport] `json:"members,omitempty"`
 	Window  *Volume                   `json:"window,omitempty"`
@@ -53,6 +53,8 @@ type Standing struct {
 type ChangedPeriod struct {
 	Period string `json:"period"`
 	Rows   int64  `json:"rows"`
+	// Lapsed says that some loads were not watched, so there may be more.
+	Lapsed bool `json:"lapsed,omitempty"`
 }
 
 // Verification says, in the source's time, up to when each kind of drift has been ruled out.

@@ -109,7 +109,11 @@ func (s Status) In(group Status) Status {
 func (s Status) DescribeChanged() string {
 	var parts []string
 	for _, p := range s.Changed {
-		parts = append(parts, p.Period+" ("+words.Plural(p.Rows, "change")+")")
+		if p.Lapsed {
+			parts = append(parts, p.Period+" (not all loads were watched)")
+		} else {
+			parts = append(parts, p.Period+" ("+words.Plural(p.Rows, "change")+")")
+		}
 	}
 	return strings.Join(parts, ", ")
 }

@@ -21,7 +21,7 @@ type closeResult struct {
 type closedTable struct {
 	tableResult
 	Closed   *job.Closed `json:"closed,omitempty"`
-	Accepted int64       `json:"accepted,omitempty"`
+	Accepted *int64      `json:"accepted,omitempty"`
 }
 
 func (t *tableJob) closed() closedTable { return closedTable{t.result(), t.Closed, t.Accepted} }

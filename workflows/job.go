@@ -103,7 +103,7 @@ func (t *tableJob) applyReport(report job.Report, authoritative bool) {
 	}
 	t.Hold, t.Closed = cmp.Or(report.Hold, t.Hold), cmp.Or(report.Closed, t.Closed)
 	t.Estimate, t.RetainedWAL = max(t.Estimate, report.Estimate), max(t.RetainedWAL, report.RetainedWAL)
-	t.Accepted, t.Warnings = t.Accepted+report.Accepted, mergeWarnings(t.Warnings, report.Warnings)
+	t.Accepted, t.Warnings = cmp.Or(report.Accepted, t.Accepted), mergeWarnings(t.Warnings, report.Warnings)
 }
 
 func mergeWarnings(known, more []string) []string {

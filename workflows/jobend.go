@@ -24,7 +24,7 @@ type Result struct {
 
 	Warnings    []string    `json:"warnings,omitempty"`
 	Closed      *job.Closed `json:"closed,omitempty"`
-	Accepted    int64       `json:"accepted,omitempty"`
+	Accepted    *int64      `json:"accepted,omitempty"`
 	Estimate    int64       `json:"estimate,omitempty"`
 	RetainedWAL int64       `json:"retained_wal,omitempty"`
 	// Window is the volume of the window that was loaded, if one was.

@@ -17,8 +17,8 @@ type groupSummary struct {
 	rows int64
 	// through is that of the member that is furthest behind, or nil if one has none.
 	through *time.Time
-	// tally counts the members by state, and trouble describes those that need attention.
-	tally   string
+	// members have their own statuses, and trouble describes those that need attention.
+	members []job.Status
 	trouble []string
 }
 
@@ -48,14 +48,13 @@ func (t *table) publishMembers(ctx workflow.Context) {
 	}
 	t.membersShown, t.summary, t.published = true, groupSummary{}, ""
 	statuses, busy := packed.List[job.Status]{}, t.busyMembers(writesRows)
-	var states []string
 	var notes []digest.Note
 	for i, m := range t.Members {
 		s := m.status(busy[m.id()])
 		if table, _ := t.settingsOf(m); table.FromLog {
 			s.RetainedWAL = t.RetainedWAL
 		}
-		statuses, states, t.summary.rows = append(statuses, s), append(states, string(s.State)), t.summary.rows+s.Rows
+		statuses, t.summary.rows = append(statuses, s), t.summary.rows+s.Rows
 		if through := t.summary.through; i == 0 || through != nil && (s.LoadedThrough == nil || s.LoadedThrough.Before(*through)) {
 			t.summary.through = s.LoadedThrough
 		}
@@ -68,10 +67,8 @@ func (t *table) publishMembers(ctx workflow.Context) {
 			notes = append(notes, digest.Note{Table: s.Table, Text: s.Headline()})
 		}
 	}
-	if len(states) > 0 {
-		//workflowcheck:ignore
-		t.summary.tally, t.summary.trouble = fmt.Sprintf("%s; needing attention: %d", digest.Tally(states), len(notes)), digest.Lines(notes, cardLines)
-	}
+	//workflowcheck:ignore
+	t.summary.members, t.summary.trouble = statuses, digest.Lines(notes, cardLines)
 	_ = workflow.UpsertMemo(ctx, map[string]any{MembersMemo: statuses}) // The SDK's signature; the value always encodes.
 }
 
@@ -89,19 +86,27 @@ func (t *table) addMembers(s *job.Status) {
 
 // card is the part of a group's card that is about its members, in Markdown.
 func (g groupSummary) card(s job.Status, now time.Time) (text string) {
-	if g.tally != "" {
-		text = "**" + markdown(g.tally) + "**\n\n"
-	}
-	for _, line := range g.trouble {
-		indent := ""
-		if strings.HasPrefix(line, " ") {
-			indent = "  "
+	var states []string
+	var needy int
+	for _, m := range g.members {
+		m = m.In(s)
+		if states = append(states, string(m.State)); len(m.Attention) > 0 {
+			needy++
 		}
-		// A command after two spaces would be typeset word by word.
-		if before, command, found := strings.Cut(strings.TrimSpace(line), ":  "); found {
-			text += indent + "- " + markdown(before) + ": " + codeSpan(command) + "\n"
-		} else {
-			text += indent + "- " + markdown(strings.TrimSpace(line)) + "\n"
+	}
+	if states != nil {
+		//workflowcheck:ignore
+		text = "**" + markdown(fmt.Sprintf("%s; needing attention: %d", digest.Tally(states), needy)) + "**\n\n"
+	}
+	// The UI runs a nested list together, and would typeset a command after two spaces word by word.
+	for _, line := range g.trouble {
+		switch before, command, found := strings.Cut(strings.TrimSpace(line), ":  "); {
+		case !strings.HasPrefix(line, " "):
+			text = strings.TrimRight(text, "\n") + "\n\n" + markdown(line) + "\n\n"
+		case found:
+			text += "- " + markdown(before) + ": " + codeSpan(command) + "\n"
+		default:
+			text += "- " + markdown(before) + "\n"
 		}
 	}
 	for _, p := range s.MemberJobs {

@@ -67,7 +67,7 @@ type Outcome struct {
 	Estimate int64       `json:"estimate,omitempty"`
 	Closed   *job.Closed `json:"closed,omitempty"`
 	// Accepted counts the changes to a closed period that were accepted.
-	Accepted int64 `json:"accepted,omitempty"`
+	Accepted *int64 `json:"accepted,omitempty"`
 	// Members are the chosen tables of a group, which For picks from.
 	Members packed.List[job.MemberReport] `json:"members,omitempty"`
 	// Position answers HandOver.

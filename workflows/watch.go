@@ -15,9 +15,9 @@ import (
 func newChanges(alerted, now []job.ChangedPeriod) (changes []job.ChangedPeriod) {
 	for _, p := range now {
 		if at := slices.IndexFunc(alerted, func(a job.ChangedPeriod) bool { return a.Period == p.Period }); at >= 0 && alerted[at].Rows <= p.Rows {
-			p.Rows -= alerted[at].Rows
+			p.Rows, p.Lapsed = p.Rows-alerted[at].Rows, p.Lapsed && !alerted[at].Lapsed
 		}
-		if p.Rows > 0 {
+		if p.Rows > 0 || p.Lapsed {
 			changes = append(changes, p)
 		}
 	}
@@ -28,9 +28,13 @@ func newChanges(alerted, now []job.ChangedPeriod) (changes []job.ChangedPeriod) 
 func changedPeriodAlert(table, unit string, changes []job.ChangedPeriod) (message, action string) {
 	var parts, diffs []string
 	for _, p := range changes {
-		parts, diffs = append(parts, fmt.Sprintf("%s in %s", words.Rows(p.Rows), p.Period)), append(diffs, "`"+job.Command("close "+p.Period, unit, "--diff")+"`")
+		part := words.Rows(p.Rows) + " in " + p.Period
+		if p.Lapsed {
+			part = "perhaps " + p.Period + ", since a backfill or a load without usable close settings could not be watched"
+		}
+		parts, diffs = append(parts, part), append(diffs, "`"+job.Command("close "+p.Period, unit, "--diff")+"`")
 	}
-	return fmt.Sprintf("A closed period of %s has changed: %s.", table, strings.Join(parts, ", ")),
+	return fmt.Sprintf("A closed period of %s has changed: %s.", table, strings.Join(parts, "; ")),
 		fmt.Sprintf("List them with %s. Then close the period again, or accept them with `%s`.",
 			strings.Join(diffs, " and "), job.Command("close "+changes[0].Period, unit, "--accept", "--reason", "TEXT"))
 }

@@ -44,8 +44,16 @@ func (a *app) printDiff(ctx context.Context, tables []config.Table, period strin
 	if unwatched := len(tables) - len(diffs); unwatched > 0 {
 		a.say(fmt.Sprintf("warning: %s is not watched in %s", period, words.Plural(int64(unwatched), "other table")))
 	}
-	if slices.ContainsFunc(diffs, func(d evidence.TableChanges) bool { return d.Rows > 0 }) {
+	if slices.ContainsFunc(diffs, func(d evidence.TableChanges) bool { return d.Rows > 0 || d.Incomplete }) {
 		code = exitDifferent
+	}
+	for _, d := range diffs {
+		if unlisted := d.Rows - int64(len(d.Changes)); unlisted > 0 {
+			a.say(fmt.Sprintf("warning: %s: %s are counted but not listed; _tm_changes has them all", d.Table, words.Rows(unlisted)))
+		}
+		if d.Incomplete && asCSV {
+			a.say("warning: " + describeGap(d))
+		}
 	}
 	switch {
 	case a.json:
@@ -54,10 +62,20 @@ func (a *app) printDiff(ctx context.Context, tables []config.Table, period strin
 		err = report.Changes(os.Stdout, diffs)
 	default:
 		for _, diff := range diffs {
-			a.print(describeDiff(diff))
+			if diff.Rows > 0 || !diff.Incomplete {
+				a.print(describeDiff(diff))
+			}
+			if diff.Incomplete {
+				a.print(describeGap(diff))
+			}
 		}
 	}
 	return cmp.Or(err, code.orNil())
+}
+
+func describeGap(d evidence.TableChanges) string {
+	return fmt.Sprintf("%s: %s may have changed in ways that are not listed, because some loads were not watched or their record was deleted; "+
+		"closing it again shows its difference from the signed revision", d.Table, d.Period)
 }
 
 func describeDiff(d evidence.TableChanges) string {
@@ -113,9 +131,9 @@ func named(names []string, values []*string, format string) (parts []string) {
 func (a *app) acceptChanges(ctx context.Context, tables []config.Table, period, reason string) error {
 	ask := workflows.Ask{Request: job.Request{Kind: job.Accept, Period: period, Actor: actor(reason)}}
 	return a.perform(ctx, tables, ask, func(r result) string {
-		if r.Accepted == 0 {
+		if r.Accepted == nil {
 			return "no change to " + period + " awaited a decision"
 		}
-		return fmt.Sprintf("accepted %s to %s", words.Plural(r.Accepted, "change"), period)
+		return fmt.Sprintf("accepted %s to %s", words.Plural(*r.Accepted, "listed change"), period)
 	})
 }

@@ -22,7 +22,8 @@ func (a *app) problems(ctx context.Context, tables []config.Table, shown []table
 			problems = append(problems, fmt.Sprintf("%s is held (%s)", s.Table, s.Hold.Reason))
 		}
 		for _, p := range s.Changed {
-			problems = append(problems, fmt.Sprintf("%s has changed in %s, which is closed; see `%s`", s.Table, p.Period, job.Command("close "+p.Period, s.Table, "--diff")))
+			verb := map[bool]string{true: "has", false: "may have"}[p.Rows > 0]
+			problems = append(problems, fmt.Sprintf("%s %s changed in %s, which is closed; see `%s`", s.Table, verb, p.Period, job.Command("close "+p.Period, s.Table, "--diff")))
 		}
 		if s.Stale && s.SourceBehind > tables[i].MaxStaleness.Seconds() {
 			problems = append(problems, fmt.Sprintf("%s is stale: its source is a standby that is more than %s behind", s.Table, tables[i].MaxStaleness))

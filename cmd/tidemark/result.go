@@ -51,7 +51,7 @@ type result struct {
 	NextRows *int64      `json:"next_sync_rows,omitempty"`
 	Close    *job.Closed `json:"close,omitempty"`
 	// Accepted counts the changes to a closed period that were accepted.
-	Accepted int64    `json:"accepted,omitempty"`
+	Accepted *int64   `json:"accepted,omitempty"`
 	Files    []string `json:"files,omitempty"`
 
 	class fault.Class

@@ -35,10 +35,10 @@ type (
 		Labels, Sums []*string
 	}
 	changes struct {
-		Table, Period string
-		Rows          int
-		Pending       bool
-		Changes       []struct {
+		Table, Period       string
+		Rows                int
+		Pending, Incomplete bool
+		Changes             []struct {
 			Key      string
 			Old, New *entry
 			Repaired bool

@@ -81,7 +81,7 @@ func TestAcceptedChangesEndTheAlarmAndReachTheNextClose(t *testing.T) {
 		moved := diff(r, 4, "2025-11")[0]
 		require.Empty(t, moved.Net)
 		require.Equal(t, []bool{true, true}, []bool{moved.Changes[0].Repaired, moved.Changes[1].Repaired})
-		require.Contains(t, r.Run(0, "close", "2025-11", "--accept", "--reason", "it's a <swap>").Stdout, "accepted 2 changes to 2025-11")
+		require.Contains(t, r.Run(0, "close", "2025-11", "--accept", "--reason", "it's a <swap>").Stdout, "accepted 2 listed changes to 2025-11")
 		r.Run(0, "status", "--check")
 		require.Empty(t, diff(r, 0, "2025-11")[0].Changes)
 		require.Contains(t, r.Run(0, "close", "2025-11", "--accept", "--reason", "again").Stdout, "no change to 2025-11 awaited a decision")

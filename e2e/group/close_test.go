@@ -87,7 +87,10 @@ func TestAGroupHasOneCloseWithTieOutsThatSkipsNobody(t *testing.T) {
 		checks, _ := latestClose(r)
 		require.NotEqual(t, checks["unbalanced_invoices"].Source, checks["unbalanced_invoices"].Target)
 
-		r.EditConfig("open: SELECT sum(total - paid) FROM {invoices} i", "open: SELECT nextval('ids')")
+		// The source itself bounds a tie-out, in case the worker dies.
+		r.EditConfig("open: SELECT sum(total - paid) FROM {invoices} i", "open: SELECT 1 / setting::int FROM pg_settings WHERE name = 'statement_timeout' AND pg_backend_pid() > 0")
+		require.Contains(t, r.Tables(2, "close", "2026-03")[0].Error, "the target cannot run close.checks.open: ")
+		r.EditConfig("SELECT 1 / setting::int FROM pg_settings WHERE name = 'statement_timeout' AND pg_backend_pid() > 0", "SELECT nextval('ids')")
 		require.Contains(t, r.Tables(2, "close", "2026-03")[0].Error, "the source cannot run close.checks.open: ")
 		r.EditConfig("{invoice_lines}", "{invoice_line}")
 		require.Contains(t, r.Run(2, "check").Stdout, "did you mean {invoice_lines}?")

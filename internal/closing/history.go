@@ -98,7 +98,7 @@ func (c *closing) rollForward(ctx context.Context, closes *lastCloses) (*evidenc
 	switch {
 	case last == nil:
 		return &evidence.RollForward{Baseline: "no earlier close has had its movements recorded"}, nil
-	case c.books.Broken != "", last.Basis != c.basis():
+	case c.books.Broken != "", last.Basis != c.booksNow().Basis:
 		return &evidence.RollForward{Baseline: cmp.Or(c.books.Broken, ledger.OtherBasis)}, nil
 	}
 	previous, err := closes.open(ctx, *last)
@@ -108,6 +108,9 @@ func (c *closing) rollForward(ctx context.Context, closes *lastCloses) (*evidenc
 	part, found := partOf(cmp.Or(previous, &evidence.Sealed{}).Close, c.evidence)
 	if previous == nil || !found {
 		return &evidence.RollForward{Baseline: "the evidence of the last close is no longer as it was stored"}, nil
+	}
+	if !part.Rows.Matches() {
+		return &evidence.RollForward{Baseline: "at the last close, the replica had other rows than the source"}, nil
 	}
 	opening, err := talliesOf(part.Whole)
 	if err != nil {
@@ -141,7 +144,7 @@ func (c *closing) rollForward(ctx context.Context, closes *lastCloses) (*evidenc
 	return roll, err
 }
 
-// listedChanges keeps the evidence a document that a person can read. `close --diff` lists them all.
+// listedChanges keeps the evidence a document that a person can read.
 const listedChanges = 200
 
 func (c *closing) listChangedPeriods(ctx context.Context) error {
@@ -154,14 +157,13 @@ func (c *closing) listChangedPeriods(ctx context.Context) error {
 		}
 		// The first close after an upgrade, and the period's own next revision, say when the watch began.
 		lateWatch := !period.WatchedFrom.IsZero() && (own || c.books.Last == nil)
-		if period.Changed == 0 && period.Accepted <= after && !lateWatch {
+		if !period.Pending() && period.Accepted <= after && !lateWatch {
 			continue
 		}
-		changed, err := changedPeriod(ctx, c.attempt.Replica, period, after, c.table.Config.Close, c.totals.Sum)
+		changed, err := changedPeriod(ctx, c.attempt.Replica, period, after, c.table.Config.Close, c.totals.Sum, listedChanges)
 		if err != nil {
 			return err
 		}
-		changed.Changes = changed.Changes[:min(len(changed.Changes), listedChanges)]
 		c.evidence.ChangedPeriods = append(c.evidence.ChangedPeriods, changed)
 		if own && changed.Rows > 0 {
 			c.attempt.Warn(fmt.Sprintf("%s of the period have changed since revision %d", words.Rows(changed.Rows), period.Revision))

@@ -73,8 +73,6 @@ func (g *Group) Seal(ctx context.Context, p *load.Pipeline, store *warehouse.Gro
 		m.attempt.Lease.Epoch++
 		m.finish(s, own.Closed, false)
 	}
-	record := s.recordClose(*own.Closed, "", true)
-	record.Watches = false // Only tables have rows.
-	own.Transitions = []ledger.Transition{record}
+	own.Transitions = []ledger.Transition{s.recordClose(*own.Closed, &warehouse.Books{}, true)}
 	return own, append(warnings, d.Findings...), nil
 }

@@ -83,9 +83,10 @@ func (s *sealing) describeOrigin(ctx context.Context, earlier stored) error {
 }
 
 // recordClose is the transition of a ledger that takes part in the close.
-func (s *sealing) recordClose(closed job.Closed, basis string, stores bool) ledger.RecordClose {
+func (s *sealing) recordClose(closed job.Closed, books *warehouse.Books, stores bool) ledger.RecordClose {
 	return ledger.RecordClose{
-		Close: ledger.LastClose{Closed: closed, Replica: s.replica.ID(), Basis: basis}, Stores: stores, Watches: closed.Matched && !s.document.Open(),
+		Close:  ledger.LastClose{Closed: closed, Replica: s.replica.ID(), Basis: books.Basis, Columns: books.Columns()},
+		Stores: stores, Watches: closed.Matched && !s.document.Open() && books.Watches(),
 	}
 }
 
@@ -98,10 +99,11 @@ func (c *closing) finish(s *sealing, closed *job.Closed, stores bool) {
 		c.comparison.Level = job.Values
 	}
 	c.attempt.FinishComparison(c.comparison, c.table.Relation.Filtered)
-	c.attempt.Add(s.recordClose(*closed, c.basis(), stores))
+	c.attempt.Add(s.recordClose(*closed, c.booksNow(), stores))
 	c.attempt.Batch.Closed = closed
 }
 
-func (c *closing) basis() string {
-	return cmp.Or(load.BooksOf(c.table.Relation, c.attempt.Job.Settings.Timezone, c.attempt.Lease.Since), &warehouse.Books{}).Basis
+// booksNow are empty without `close.sum`.
+func (c *closing) booksNow() *warehouse.Books {
+	return cmp.Or(load.BooksOf(c.table.Relation, c.attempt.Job.Settings.Timezone, c.attempt.Lease.Since), &warehouse.Books{})
 }

@@ -25,10 +25,12 @@ func acceptDetail(period ledger.ClosedPeriod) string {
 }
 
 // changedPeriod lists each row that loads have moved in a closed period after some receipt, once: as it was before
-// the first of them, and after the last.
-func changedPeriod(ctx context.Context, replica *warehouse.Replica, period ledger.ClosedPeriod, after int64, settings config.Close, sums []schema.Column) (evidence.ChangedPeriod, error) {
-	changed := evidence.ChangedPeriod{Period: period.Name, Revision: period.Revision, WatchedFrom: period.WatchedFrom, Pending: period.Changed > 0, Changes: []evidence.Change{}}
-	days, places, net := evidence.DaysOf(period.Name), map[string]int{}, map[schema.Key]evidence.Tally{}
+// the first of them, and after the last. Past the limit it only counts them.
+func changedPeriod(ctx context.Context, replica *warehouse.Replica, period ledger.ClosedPeriod, after int64, settings config.Close, sums []schema.Column, limit int64) (evidence.ChangedPeriod, error) {
+	changed := evidence.ChangedPeriod{Period: period.Name, Revision: period.Revision, WatchedFrom: period.WatchedFrom, Pending: period.Pending(), Changes: []evidence.Change{}}
+	days, net := evidence.DaysOf(period.Name), map[schema.Key]evidence.Tally{}
+	var read int64
+	var lastKey string
 	err := replica.Changes(ctx, period, after, settings.By, settings.Sum, func(change evidence.Change) {
 		for sign, e := range map[int64]*evidence.Entry{-1: change.Old, 1: change.New} {
 			if days.Has(e) {
@@ -36,14 +38,20 @@ func changedPeriod(ctx context.Context, replica *warehouse.Replica, period ledge
 				net[labels] = net[labels].Add(e.Tally(), sign)
 			}
 		}
-		if at, seen := places[change.Key]; seen && change.Key != "" {
-			change.Old = changed.Changes[at].Old
-			changed.Changes[at] = change
-			return
+		again := change.Key != "" && change.Key == lastKey
+		if read, lastKey = read+1, change.Key; !again {
+			changed.Rows++
 		}
-		places[change.Key], changed.Changes = len(changed.Changes), append(changed.Changes, change)
+		switch last := len(changed.Changes) - 1; {
+		case changed.Rows > limit:
+		case again:
+			change.Old = changed.Changes[last].Old
+			changed.Changes[last] = change
+		default:
+			changed.Changes = append(changed.Changes, change)
+		}
 	})
-	if changed.Rows, changed.Net = int64(len(changed.Changes)), linesOf(net, sums); err != nil || period.Accepted == 0 {
+	if changed.Incomplete, changed.Net = period.Lapsed || read < period.Changed, linesOf(net, sums); err != nil || period.Accepted == 0 {
 		return changed, err
 	}
 	return changed, replica.Entries(ctx, time.Time{}, []string{acceptAction}, func(event evidence.Event) {
@@ -53,13 +61,16 @@ func changedPeriod(ctx context.Context, replica *warehouse.Replica, period ledge
 	})
 }
 
+// diffRows bounds the memory of a command. _tm_changes has every row.
+const diffRows = 250_000
+
 // Diff lists the rows that have moved in a closed period, and that nobody has accepted. It needs only the target, and is nil
 // if the period is not watched.
 func Diff(ctx context.Context, store *warehouse.Store, table config.Table, name string) (*evidence.TableChanges, error) {
 	replica := store.Replica(table.As, schema.Layout{})
 	head, err := replica.LatestLedger(ctx)
 	period, closed := head.Books.Period(name)
-	if err != nil || !closed || len(table.Close.Sum) == 0 || table.Close.PeriodColumn == "" {
+	if err != nil || !closed {
 		return nil, err
 	}
 	sums := make([]schema.Column, len(table.Close.Sum))
@@ -68,8 +79,8 @@ func Diff(ctx context.Context, store *warehouse.Store, table config.Table, name 
 			sums[at] = column
 		}
 	}
-	changed, err := changedPeriod(ctx, replica, period, period.Accepted, table.Close, sums)
-	return &evidence.TableChanges{Table: table.ID(), By: append([]string{}, table.Close.By...), Sum: table.Close.Sum, ChangedPeriod: changed}, err
+	changed, err := changedPeriod(ctx, replica, period, period.Accepted, table.Close, sums, diffRows)
+	return &evidence.TableChanges{Table: table.ID(), By: append([]string{}, table.Close.By...), Sum: append([]string{}, table.Close.Sum...), ChangedPeriod: changed}, err
 }
 
 // Accept records the decision that a closed period may stay as loads have left it.
@@ -82,7 +93,7 @@ func Accept(ctx context.Context, p *load.Pipeline, j job.Job) (job.Report, error
 		return job.Report{Hold: hold}, nil
 	}
 	period, err := PeriodToAccept(j, t.Ledger.Books)
-	if err != nil || period.Changed == 0 {
+	if err != nil || !period.Pending() {
 		return job.Report{}, err
 	}
 	if err := t.TakeEpoch(ctx); err != nil {
@@ -92,7 +103,7 @@ func Accept(ctx context.Context, p *load.Pipeline, j job.Job) (job.Report, error
 	if err := t.Save(ctx); err != nil {
 		return job.Report{}, err
 	}
-	return job.Report{Standing: t.Survey.Head.Standing(), Accepted: period.Changed}, nil
+	return job.Report{Standing: t.Survey.Head.Standing(), Accepted: &period.Changed}, nil
 }
 
 // PeriodToAccept returns the period that a request names. It has no changes if it is not watched.
@@ -106,5 +117,9 @@ func PeriodToAccept(j job.Job, books ledger.Books) (ledger.ClosedPeriod, error) 
 func AddAcceptance(a *load.Attempt, period ledger.ClosedPeriod) {
 	a.Batch.Kind = acceptAction
 	a.Add(ledger.AcceptChanges{Period: period.Name})
-	a.Audit(acceptAction, acceptDetail(period)+words.Rows(period.Changed), a.Job.Request.Actor)
+	detail := acceptDetail(period) + words.Rows(period.Changed)
+	if period.Lapsed {
+		detail += ", and loads that were not watched; the watch ends"
+	}
+	a.Audit(acceptAction, detail, a.Job.Request.Actor)
 }

@@ -98,12 +98,12 @@ func (g *group) accept(ctx context.Context) (job.Report, error) {
 		if err != nil {
 			return job.Report{}, err
 		}
-		if period.Changed == 0 || survey.Ledger().Group != g.settings.Name {
+		if !period.Pending() || survey.Ledger().Group != g.settings.Name {
 			continue
 		}
 		a := g.pipeline.NewAttempt(job.Step{Job: g.jobFor(m, g.job.Request), Lease: job.Lease{Epoch: survey.Epoch() + 1}}, "accept")
 		closing.AddAcceptance(a, period)
-		m.load, m.report.Accepted = &memberLoad{MemberLoad: warehouse.MemberLoad{Replica: m.replica, Batch: a.Batch, Head: *survey.Head}}, period.Changed
+		m.load, m.report.Accepted = &memberLoad{MemberLoad: warehouse.MemberLoad{Replica: m.replica, Batch: a.Batch, Head: *survey.Head}}, &period.Changed
 	}
 	err := g.commitWithoutRows(ctx, warehouse.Batch{}, g.matching(func(m *member) bool { return m.load != nil }))
 	return g.report(nil), err

@@ -96,7 +96,11 @@ func (a *attempt) readOnce(ctx context.Context) error {
 		if !c.Source.SameServer(a.source) {
 			return postgres.ErrOtherServer
 		}
-		a.snapshot = c.Source
+		if a.snapshot = c.Source; limit > 0 {
+			if err := c.Limit(limited, limit); err != nil {
+				return err
+			}
+		}
 		if err := a.lock(limited, c); err != nil {
 			return err
 		}

@@ -65,6 +65,8 @@ type ChangedPeriod struct {
 	// Accepted are the decisions to accept changes, and Pending says that some have none.
 	Accepted []Event `json:"accepted,omitempty"`
 	Pending  bool    `json:"pending,omitempty"`
+	// Incomplete says that some loads were not watched, or that rows of _tm_changes were deleted.
+	Incomplete bool `json:"incomplete,omitempty"`
 }
 
 // Change is one row that has moved in a closed period.

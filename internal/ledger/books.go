@@ -26,19 +26,28 @@ type LastClose struct {
 	Replica string `json:"replica"`
 	// Basis fingerprints the settings that decide a close's totals.
 	Basis string `json:"basis,omitempty"`
-	Seq   int64  `json:"seq"`
+	// Columns are those that it grouped by and added up.
+	Columns []string `json:"columns,omitempty"`
+	Seq     int64    `json:"seq"`
 }
 
 // ClosedPeriod is a period that had ended when a close of it matched.
 type ClosedPeriod struct {
 	Name     string `json:"name"`
 	Revision int    `json:"revision"`
+	// Seq is that close's receipt. Revisions alone repeat, when a table joins or leaves a group.
+	Seq int64 `json:"seq,omitempty"`
+	// Lapsed says that a load has written rows without looking for changes to the period.
+	Lapsed bool `json:"lapsed,omitempty"`
 	// Changed counts the rows that loads have moved in it since Accepted, which is a receipt, or zero.
 	Changed  int64 `json:"changed,omitempty"`
 	Accepted int64 `json:"accepted,omitempty"`
 	// WatchedFrom is set if the first release closed it.
 	WatchedFrom time.Time `json:"watched_from,omitzero"`
 }
+
+// Pending reports whether the period awaits a decision.
+func (p ClosedPeriod) Pending() bool { return p.Changed > 0 || p.Lapsed }
 
 // Every receipt has both lists, so they are bounded. Past WatchedPeriods, the earliest close is no longer watched.
 const (
@@ -57,8 +66,8 @@ func (b Books) Period(name string) (ClosedPeriod, bool) {
 // Changed lists the periods whose changes await a decision.
 func (b Books) Changed() (changed []job.ChangedPeriod) {
 	for _, p := range b.Periods {
-		if p.Changed > 0 {
-			changed = append(changed, job.ChangedPeriod{Period: p.Name, Rows: p.Changed})
+		if p.Pending() {
+			changed = append(changed, job.ChangedPeriod{Period: p.Name, Rows: p.Changed, Lapsed: p.Lapsed})
 		}
 	}
 	return changed
@@ -82,8 +91,9 @@ const OtherBasis = "the table's scope, the time zone or the close's settings hav
 type MoveRows struct {
 	// Basis is the one that its movements were recorded by, or empty if none were.
 	Basis string
-	// Changed counts the rows that it has moved in closed periods.
+	// Changed counts the rows that it has moved in closed periods, unless it is Blind to those.
 	Changed map[string]int64
+	Blind   bool
 }
 
 func (t MoveRows) apply(r *Receipt) {
@@ -92,7 +102,7 @@ func (t MoveRows) apply(r *Receipt) {
 		b.breakOff(OtherBasis)
 	}
 	for i, p := range b.Periods {
-		b.Periods[i].Changed += t.Changed[p.Name]
+		b.Periods[i].Changed, b.Periods[i].Lapsed = p.Changed+t.Changed[p.Name], p.Lapsed || t.Blind
 	}
 }
 
@@ -107,7 +117,7 @@ func (t RecordClose) apply(r *Receipt) {
 	b := &r.Ledger.Books
 	t.Close.Seq = r.Seq
 	if b.Last, b.Broken = &t.Close, ""; t.Watches {
-		b.watch(ClosedPeriod{Name: t.Close.Period, Revision: t.Close.Revision})
+		b.watch(ClosedPeriod{Name: t.Close.Period, Revision: t.Close.Revision, Seq: r.Seq})
 	}
 	if t.Stores {
 		b.Stored = append(b.Stored[max(0, len(b.Stored)+1-storedCloses):], t.Close.Closed)
@@ -123,13 +133,16 @@ func (t WatchOldCloses) apply(r *Receipt) {
 	}
 }
 
-// AcceptChanges records the decision that a closed period may stay as loads have left it.
+// AcceptChanges records the decision that a closed period may stay as loads have left it. A watch that has lapsed
+// ends, since it could give no true answer until the period is closed again.
 type AcceptChanges struct{ Period string }
 
 func (t AcceptChanges) apply(r *Receipt) {
-	for i, p := range r.Ledger.Books.Periods {
+	b := &r.Ledger.Books
+	b.Periods = slices.DeleteFunc(b.Periods, func(p ClosedPeriod) bool { return p.Name == t.Period && p.Lapsed })
+	for i, p := range b.Periods {
 		if p.Name == t.Period {
-			r.Ledger.Books.Periods[i].Changed, r.Ledger.Books.Periods[i].Accepted = 0, r.Seq
+			b.Periods[i].Changed, b.Periods[i].Accepted = 0, r.Seq
 		}
 	}
 }

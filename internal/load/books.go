@@ -88,7 +88,7 @@ func (a *Attempt) keepBooks() {
 
 // watchOldCloses starts the watch on what the first release closed, at the first job after the upgrade.
 func (t *Table) watchOldCloses(ctx context.Context) error {
-	if t.Survey.Head == nil || t.Ledger.Facts != nil {
+	if t.Survey.Head == nil || t.Ledger.Facts != nil || !BooksOf(t.Relation, t.Job.Settings.Timezone, time.Time{}).Watches() {
 		return nil
 	}
 	closes, err := t.Replica.MatchedCloses(ctx)

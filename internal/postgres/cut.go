@@ -100,6 +100,12 @@ func (c *Cut) readPosition(ctx context.Context) error {
 		FROM txid_current_snapshot() AS s`).Scan(&c.inserted, &c.xmax, &c.open)
 }
 
+// Limit is Snapshot.Limit, for the rest of the cut.
+func (c *Cut) Limit(ctx context.Context, d time.Duration) error {
+	_, err := c.tx.Exec(ctx, limitSQL(d))
+	return err
+}
+
 // Reader returns the source as the snapshot has it: each of its reads runs in the cut.
 func (c *Cut) Reader() *Source { return &Source{connections: c.source.connections, cut: c} }
 

@@ -109,8 +109,12 @@ func (s *Source) Describe(ctx context.Context, table config.Table) (relation *Re
 
 // Limit makes the source itself end the snapshot if its holder falls silent for so long.
 func (s *Snapshot) Limit(ctx context.Context, d time.Duration) error {
-	_, err := s.conn.Exec(ctx, fmt.Sprintf("SET LOCAL idle_in_transaction_session_timeout = %[1]d; SET LOCAL statement_timeout = %[1]d", max(d.Milliseconds(), 1)))
+	_, err := s.conn.Exec(ctx, limitSQL(d))
 	return err
+}
+
+func limitSQL(d time.Duration) string {
+	return fmt.Sprintf("SET LOCAL idle_in_transaction_session_timeout = %[1]d; SET LOCAL statement_timeout = %[1]d", max(d.Milliseconds(), 1))
 }
 
 // copyOut streams a query's rows in binary COPY format, and closes the stream. Every row and key leaves

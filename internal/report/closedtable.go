@@ -90,7 +90,7 @@ func (t *closedTable) HasPeriod() bool { return t.Scope.PeriodColumn != "" }
 func (t *closedTable) SomeMisfitsOnly() bool { return int64(len(t.BadValues)) < t.BadValueRows }
 
 func (t *closedTable) HasChangedPeriods() bool {
-	return slices.ContainsFunc(t.ChangedPeriods, func(p evidence.ChangedPeriod) bool { return p.Rows > 0 })
+	return slices.ContainsFunc(t.ChangedPeriods, func(p evidence.ChangedPeriod) bool { return p.Rows > 0 || p.Incomplete })
 }
 
 // Remarks says why a reader should look at this table among many.

@@ -110,13 +110,31 @@ func (l *load) record(ctx context.Context, m moving, repaired bool) error {
 	for _, period := range touched {
 		days = [2]string{min(days[0], period.From), max(days[1], period.To)}
 	}
-	return l.eachMove(ctx, m, &days, func(found move) error {
+	err = l.eachMove(ctx, m, &days, func(found move) error {
 		if _, duplicated := slices.BinarySearch(l.duplicated, found.key); found.undoes || duplicated {
 			return nil
 		}
 		_, repairedKey := slices.BinarySearch(l.batch.Repaired, found.key)
 		return l.noteChange(found, repaired || repairedKey)
 	})
+	if err != nil {
+		return err
+	}
+	return l.writeChanges(ctx) // A purge may be one transaction of any size.
+}
+
+func (l *load) writeChanges(ctx context.Context) error {
+	changes := l.journal.changes
+	l.journal.changes = nil
+	return l.insertBooks(ctx, changesTable, changes)
+}
+
+func (l *load) insertBooks(ctx context.Context, table ownTable, rows []schema.Key) error {
+	err := l.insertTuples(ctx, l.session, table, rows)
+	if err != nil {
+		l.hasBooks.Store(false) // Somebody may have dropped it.
+	}
+	return err
 }
 
 // recordMerge comes after duplicates have been removed, and before the merge.
@@ -209,14 +227,10 @@ func (l *load) writeMovements(ctx context.Context) error {
 		}
 	}
 	slices.Sort(rows)
-	err := l.insertTuples(ctx, l.session, movementsTable, rows)
-	if err == nil {
-		err = l.insertTuples(ctx, l.session, changesTable, l.journal.changes)
+	if err := l.insertBooks(ctx, movementsTable, rows); err != nil {
+		return err
 	}
-	if err != nil {
-		l.hasBooks.Store(false) // Somebody may have dropped one.
-	}
-	return err
+	return l.writeChanges(ctx)
 }
 
 // moved tells the ledger of a load that has written or deleted rows.
@@ -224,7 +238,7 @@ func (l *load) moved() []ledger.Transition {
 	if c := l.receipt.Counts; c.Inserted+c.Updated+c.Deleted == 0 {
 		return nil
 	}
-	return []ledger.Transition{ledger.MoveRows{Basis: cmp.Or(l.batch.Books, &Books{}).Basis, Changed: l.journal.changed}}
+	return []ledger.Transition{ledger.MoveRows{Basis: cmp.Or(l.batch.Books, &Books{}).Basis, Changed: l.journal.changed, Blind: l.watched == nil}}
 }
 
 // Movements calls each for those that were recorded after a close.

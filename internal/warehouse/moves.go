@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidemark-dev/tidemark/internal/evidence"
 	"github.com/tidemark-dev/tidemark/internal/mapping"
@@ -76,9 +77,10 @@ func (l *load) leaving() moving {
 	return moving{from: l.table.String() + " AS r", where: l.live(), had: l.inScope("r"), undoes: "r." + l.col(schema.HashColumn) + " IS NULL", keyAlias: "r"}
 }
 
-// entering is the rows of a table that the batch has brought.
+// entering is the rows of a table that the batch has brought. Their time lets the target skip all others.
 func (l *load) entering(table Name) moving {
-	return moving{from: table.String() + " AS b", where: "b." + l.col(schema.BatchColumn) + " = " + l.batchSQL(), has: l.inScope("b"), undoes: "1 = 0", keyAlias: "b"}
+	where := fmt.Sprintf("b.%s = %s AND b.%s = %s", l.col(schema.LoadedAtColumn), l.instantSQL(l.now), l.col(schema.BatchColumn), l.batchSQL())
+	return moving{from: table.String() + " AS b", where: where, has: l.inScope("b"), undoes: "1 = 0", keyAlias: "b"}
 }
 
 func (m moving) among(list keyList) moving {
@@ -153,7 +155,11 @@ func (l *load) entryOf(row [][]byte, rows int64) (*evidence.Entry, [][]byte) {
 	books := l.batch.Books
 	present, e := string(row[0]) == "1", &evidence.Entry{Rows: rows, Labels: []*string{}}
 	if row = row[1:]; books.Period.Name != "" {
-		e.Day, row = string(row[0]), row[1:]
+		// Another zone can take a last or first instant beyond the years that the targets read back.
+		if len(row[0]) == len(time.DateOnly) {
+			e.Day = string(row[0])
+		}
+		row = row[1:]
 	}
 	text := func(cell []byte, t schema.Type) *string {
 		if cell == nil {

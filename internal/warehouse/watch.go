@@ -22,9 +22,15 @@ type watched struct {
 	evidence.Days
 }
 
-// watchedBy lists the periods that a batch can change. A backfill fills an empty replica, which changes none.
+// Watches reports whether changes to closed periods can be told.
+func (b *Books) Watches() bool { return b != nil && b.Period.Name != "" }
+
+// Columns are the source's names of those that a close groups by, and then of those that it adds up.
+func (b *Books) Columns() []string { return sourceNames(slices.Concat(b.By, b.Sum)) }
+
+// watchedBy lists the periods that a batch is watched for. A backfill has no old rows to compare with.
 func watchedBy(books ledger.Books, b *Batch) (periods []watched) {
-	if b.Books == nil || b.Books.Period.Name == "" || b.Mode == Append {
+	if !b.Books.Watches() || b.Mode == Append {
 		return nil
 	}
 	for _, p := range books.Periods {
@@ -52,7 +58,7 @@ func (l *load) noteChange(m move, repaired bool) error {
 	books := l.batch.Books
 	for _, period := range l.watched {
 		was, is := period.Has(m.old), period.Has(m.now)
-		if !was && !is || was && is && m.old.SameTotals(*m.now) {
+		if !was && !is || was && is && l.asClosed(*m.old).SameTotals(l.asClosed(*m.now)) {
 			continue
 		}
 		change := evidence.Change{Key: m.key.Describe(l.layout.KeyColumns()), Old: m.old, New: m.now, At: l.started.UTC(), Repaired: repaired}
@@ -67,11 +73,19 @@ func (l *load) noteChange(m move, repaired bool) error {
 	return nil
 }
 
-// Changes calls each, the oldest first, for the rows that loads have moved in a closed period after some receipt.
+// asClosed leaves out the columns that the last close did not have, so that filling a new one moves nothing.
+func (l *load) asClosed(e evidence.Entry) evidence.Entry {
+	if last, books := l.receipt.Ledger.Books.Last, l.batch.Books; last != nil {
+		e.Labels, e.Sums = pick(e.Labels, sourceNames(books.By), last.Columns), pick(e.Sums, sourceNames(books.Sum), last.Columns)
+	}
+	return e
+}
+
+// Changes calls each, by key and then by age, for the rows that loads have moved in a closed period after some receipt.
 // Their labels and sums are those of the named columns; one that was not recorded is nil.
 func (r *Replica) Changes(ctx context.Context, period ledger.ClosedPeriod, after int64, by, sum []string, each func(evidence.Change)) error {
-	statement := fmt.Sprintf("SELECT %s FROM %s WHERE %s = ? AND %s = ? AND %s = %d AND %s > %d ORDER BY %[7]s, %[9]s",
-		r.col("document"), r.name(changesTable.name), r.col("replica"), r.col("period"), r.col("revision"), period.Revision, r.col("seq"), after, r.col("row_key"))
+	statement := fmt.Sprintf("SELECT %s FROM %s WHERE %s = ? AND %s = ? AND %s = %d AND %s > %d ORDER BY %[9]s, %[7]s",
+		r.col("document"), r.name(changesTable.name), r.col("replica"), r.col("period"), r.col("revision"), period.Revision, r.col("seq"), max(after, period.Seq), r.col("row_key"))
 	return r.queryOwn(ctx, changesTable, statement, []string{r.id, period.Name}, func(row [][]byte) error {
 		var c storedChange
 		if err := json.Unmarshal(row[0], &c); err != nil {
