@@ -24,7 +24,6 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/redact"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 	"github.com/tidemark-dev/tidemark/job"
-	"github.com/tidemark-dev/tidemark/worker"
 )
 
 // app is what every command shares. Results go to standard output, and all else to standard error.
@@ -33,6 +32,8 @@ type app struct {
 	json, verbose bool
 	// started is false while an error can only be a mistake in the command line.
 	started bool
+	// sourceOptional says that the command reads nothing from the source.
+	sourceOptional bool
 	// summarises says that the command takes --all.
 	summarises, all bool
 	// group is --group.
@@ -60,7 +61,7 @@ func newApp() *app {
 // command sets what a command does.
 func (a *app) command(c *cobra.Command, run func(ctx context.Context, args []string) error) *cobra.Command {
 	c.RunE = func(c *cobra.Command, args []string) error {
-		a.started = true
+		a.started, a.sourceOptional = true, slices.Contains(withoutSource, c.Name())
 		return run(c.Context(), args)
 	}
 	c.ValidArgsFunction = a.completeTables
@@ -95,7 +96,7 @@ func (a *app) tables(ctx context.Context, names []string) (_ []config.Table, err
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, a.logOptions(level))))
 	ctx, stop := a.tellWaits(ctx)
 	defer stop()
-	if err := worker.ExpandPatterns(ctx, a.config); err != nil {
+	if err := a.expandPatterns(ctx); err != nil {
 		return nil, err
 	}
 	if a.leftOut = a.config.LeftOutOf(names); a.group != "" {

@@ -29,6 +29,7 @@ A group has one close, so naming a member closes its whole group.`,
 		Example: "  tidemark close 2026-03\n  tidemark close 2026-03 --diff\n  tidemark close 2026-03 --accept --reason \"retention purge\"",
 		Args:    periodFirst,
 	}, func(ctx context.Context, args []string) error {
+		a.sourceOptional = show || diff || revision != 0
 		tables, period, err := a.period(ctx, args)
 		if err != nil {
 			return err

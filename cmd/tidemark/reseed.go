@@ -45,7 +45,10 @@ func reseedCommand(a *app) *cobra.Command {
 			if r.NextRows == nil {
 				return "reseeded" // A member that the config's patterns no longer find.
 			}
-			from := "its unfinished backfill"
+			from := "its last receipt"
+			if r.State == job.Backfilling {
+				from = "its unfinished backfill"
+			}
 			if r.WatermarkID != nil {
 				from = fmt.Sprint("id ", *r.WatermarkID)
 			} else if r.Watermark != nil {

@@ -119,3 +119,14 @@ func TestOnlyWhatConcernsAMemberMakesACutLookAtIt(t *testing.T) {
 		require.Equal(t, [2]int64{1, 1}, [2]int64{tables["counted"].Updated, tables["empty"].Inserted})
 	})
 }
+
+func TestAGroupWithAPatternCanBeSeenAndPausedWhileTheSourceIsDown(t *testing.T) {
+	r := rig.New(t, rig.DuckDB)
+	r.Top = skipping
+	load(r, []string{"a", "b"}, "name: 'public.*', changes: xmin")
+	r.Exec("REVOKE CONNECT ON DATABASE " + r.DB.Value(t, "SELECT current_database()") + " FROM PUBLIC, " + r.DB.Reader)
+	require.Contains(t, r.Run(0, "pause", "a").Stderr, "the tables are those of the last cut")
+	tables := r.ByName(0, "status")
+	require.Equal(t, []string{"paused", "live"}, []string{tables["a"].State, tables["b"].State})
+	require.Contains(t, r.Run(1, "sync").Stderr, "list public.*")
+}

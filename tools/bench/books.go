@@ -42,6 +42,7 @@ func (b *bench) measureBooks(runs int) error {
 		}
 	}
 	b.times[withoutSums], b.times[withSums] = plain.times[window], summed.times[window]
+	b.memory, b.disk = max(b.memory, summed.memory), max(b.disk, summed.disk)
 	return summed.verifyMovements()
 }
 
