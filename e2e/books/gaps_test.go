@@ -27,7 +27,7 @@ func TestTheWatchNeverGivesAnAllClearForWhatItDidNotSee(t *testing.T) {
 	r.EditConfig("by: curency", "by: currency")
 	require.Contains(t, r.Run(4, "close", "2025-11", "--diff").Stdout, "may have changed in ways that are not listed")
 	r.Run(3, "status", "--check")
-	r.Eventually("an alert says so", func() bool { return alerts(worker, "closed_period_changed") != nil })
+	r.Eventually("an alert says so", func() bool { return changeAlerts(worker) != nil })
 	require.True(t, partOf(t, r.One(0, "close", "2025-12")).ChangedPeriods[0].Incomplete)
 
 	r.One(0, "close", "2025-11")
@@ -75,4 +75,20 @@ func TestTheWatchRaisesNoFalseAlarm(t *testing.T) {
 	r.Sync()
 	require.Equal(t, 1, r.One(0, "close", "2025-11").Close.Revision)
 	r.Run(0, "close", "2025-11", "--diff")
+}
+
+func TestTheBooksFollowARename(t *testing.T) {
+	aloneAndInAGroup(t, func(t *testing.T, r *rig.Rig) {
+		signedNovember(r)
+		r.Exec("UPDATE invoices SET amount = 41 WHERE id = 71000001")
+		r.Sync()
+		r.Exec("ALTER TABLE invoices RENAME TO bills")
+		r.EditConfig("name: invoices", "name: bills")
+		r.Run(0, "rename", "invoices", "bills")
+		require.Equal(t, "id=71000001", diff(r, 4, "2025-11")[0].Changes[0].Key)
+		roll := partOf(t, r.One(0, "close", "2025-12")).RollForward
+		require.Empty(t, roll.Baseline)
+		require.Equal(t, []string{"0 1.00", "0 0.00"}, []string{roll.Lines[0].Changed.String(), roll.Lines[0].Remainder.String()})
+		r.Run(0, "verify", r.Path("closes"))
+	})
 }

@@ -122,10 +122,10 @@ func diff(r *rig.Rig, code int, period string) []changes {
 	return printed.Tables
 }
 
-// alerts returns the worker's log lines for a kind of alert.
-func alerts(worker *rig.Worker, kind string) (lines []string) {
+// changeAlerts returns the worker's log lines that tell of a change to a closed period.
+func changeAlerts(worker *rig.Worker) (lines []string) {
 	for line := range strings.Lines(worker.Stderr()) {
-		if strings.Contains(line, "msg=alert") && strings.Contains(line, "kind="+kind+" ") {
+		if strings.Contains(line, "msg=alert") && strings.Contains(line, "kind=closed_period_changed ") {
 			lines = append(lines, line)
 		}
 	}

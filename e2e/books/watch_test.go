@@ -33,7 +33,7 @@ func TestAChangeToASignedMonthAlertsOnceAndIsListed(t *testing.T) {
 
 		r.Exec("INSERT INTO invoices VALUES (71000004, '2025-11-28', 'EUR', 5123.45); UPDATE invoices SET amount = 9999 WHERE id = 71000002")
 		r.Sync()
-		r.Eventually("the alert is sent", func() bool { return alerts(worker, "closed_period_changed") != nil })
+		r.Eventually("the alert is sent", func() bool { return changeAlerts(worker) != nil })
 		r.Sync()
 		r.Reconcile("hashes")
 		printed := r.Run(4, "close", "2025-11", "--diff").Stdout
@@ -55,7 +55,7 @@ func TestAChangeToASignedMonthAlertsOnceAndIsListed(t *testing.T) {
 		r.Run(0, "close", "2025-11", "--diff")
 		r.Run(0, "verify", r.Path("closes"))
 
-		sent := alerts(worker, "closed_period_changed")
+		sent := changeAlerts(worker)
 		require.Len(t, sent, 1)
 		require.Contains(t, sent[0], "2 rows in 2025-11")
 		require.Regexp(t, "tidemark close 2025-11 .*--diff", sent[0])
@@ -91,7 +91,7 @@ func TestAcceptedChangesEndTheAlarmAndReachTheNextClose(t *testing.T) {
 		require.Equal(t, "it's a <swap>", december.ChangedPeriods[0].Accepted[0].Reason)
 		require.Equal(t, []string{"-1 -60.00", "-1 -60.00"}, []string{december.RollForward.Lines[0].Deleted.String(), december.RollForward.Lines[0].Repaired.String()})
 		require.Equal(t, "id=71000001", diff(r, 4, "2025-11")[0].Changes[0].Key)
-		r.Eventually("the next change alerts too", func() bool { return len(alerts(worker, "closed_period_changed")) == 2 })
+		r.Eventually("the next change alerts too", func() bool { return len(changeAlerts(worker)) == 2 })
 	})
 }
 
@@ -104,7 +104,7 @@ func TestAnEditInTheWarehouseIsAFindingAndNoMovement(t *testing.T) {
 		undone := partOf(t, r.One(0, "close", "2025-12")).RollForward.Lines[0]
 		require.Equal(t, []string{"0 53.00", "0 0.00", "0 0.00"}, []string{undone.Undone.String(), undone.Changed.String(), undone.Remainder.String()})
 		r.Run(0, "close", "2025-11", "--diff")
-		require.Empty(t, alerts(worker, "closed_period_changed"))
+		require.Empty(t, changeAlerts(worker))
 
 		// A sync overwrites this edit, so that only the roll-forward is left to show it.
 		r.Tamper("UPDATE landing.invoices SET amount = 1500 WHERE id = 71000003")

@@ -105,7 +105,7 @@ func (c *closing) rollForward(ctx context.Context, closes *lastCloses) (*evidenc
 	if err != nil {
 		return nil, err
 	}
-	part, found := partOf(cmp.Or(previous, &evidence.Sealed{}).Close, c.evidence)
+	part, found := partOf(cmp.Or(previous, &evidence.Sealed{}).Close, evidence.Close{Table: last.Table})
 	if previous == nil || !found {
 		return &evidence.RollForward{Baseline: "the evidence of the last close is no longer as it was stored"}, nil
 	}
@@ -126,6 +126,9 @@ func (c *closing) rollForward(ctx context.Context, closes *lastCloses) (*evidenc
 		moved[m], all[m.Labels] = moved[m].Add(tally, 1), nil
 	})
 	roll, sums := &evidence.RollForward{From: referenceTo(*previous)}, c.totals.Sum
+	if last.Table != c.evidence.Table {
+		roll.FormerName = last.Table
+	}
 	for _, labels := range slices.Sorted(maps.Keys(all)) {
 		by := func(cause warehouse.Cause) evidence.Tally {
 			return moved[warehouse.Movement{Labels: labels, Cause: cause}]

@@ -99,7 +99,9 @@ func (c *closing) finish(s *sealing, closed *job.Closed, stores bool) {
 		c.comparison.Level = job.Values
 	}
 	c.attempt.FinishComparison(c.comparison, c.table.Relation.Filtered)
-	c.attempt.Add(s.recordClose(*closed, c.booksNow(), stores))
+	record := s.recordClose(*closed, c.booksNow(), stores)
+	record.Close.Table = c.evidence.Table
+	c.attempt.Add(record)
 	c.attempt.Batch.Closed = closed
 }
 

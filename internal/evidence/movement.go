@@ -21,6 +21,8 @@ type RollForward struct {
 	From     *Reference `json:"from,omitempty"`
 	Baseline string     `json:"baseline,omitempty"`
 	Lines    []Rolled   `json:"lines,omitempty"`
+	// FormerName is the table's in From, if it has been renamed since.
+	FormerName string `json:"former_name,omitempty"`
 }
 
 // Rolled is one line of a roll-forward. Opening and Closing are the source's, and the rest is from the loads between:

@@ -24,6 +24,8 @@ type LastClose struct {
 	job.Closed
 	// Replica is the one whose evidence has it: the table's own, or its group's.
 	Replica string `json:"replica"`
+	// Table is the table's name in that evidence.
+	Table string `json:"table,omitempty"`
 	// Basis fingerprints the settings that decide a close's totals.
 	Basis string `json:"basis,omitempty"`
 	// Columns are those that it grouped by and added up.

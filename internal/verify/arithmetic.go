@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"math/big"
@@ -112,7 +113,7 @@ func (v *verifier) checkRollForward(c *Close, t evidence.Close) {
 	}
 	v.requireCancel(c, t.Table, "the roll-forward does not add up", sums)
 	v.requireCancel(c, t.Table, "the roll-forward does not end at the source's totals", closing.addSource(t.Whole, -1))
-	if last, ok := v.partOf(roll.From, t); ok {
+	if last, ok := v.partOf(roll.From, evidence.Close{Table: cmp.Or(roll.FormerName, t.Table)}); ok {
 		v.requireCancel(c, t.Table, "the roll-forward does not begin at the last close's totals", opening.addSource(last.Whole, -1))
 	}
 	if remainder {
