@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/tidemark-dev/tidemark/config"
-	"github.com/tidemark-dev/tidemark/workflows"
 )
 
 // Lost returns the tables in no group that have a running workflow, and that their pattern no longer finds.
@@ -36,7 +35,7 @@ func (s *Starter) MoveSchedules(ctx context.Context, former, table config.Table)
 		return err
 	}
 	for id := range existing {
-		if strings.HasPrefix(id, workflows.TableID(s.Config.Name, former.ID())+"/") {
+		if strings.HasPrefix(id, schedulePrefix(s.Config.Name, former)) {
 			if err := s.Schedule(ctx, table); err != nil {
 				return err
 			}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -48,12 +50,20 @@ func Schedules(pipeline string, table config.Table) (schedules []Schedule) {
 		{ID: "close", When: table.Close.Schedule, Request: job.Request{Kind: job.Close}},
 	} {
 		if s.When != (config.Schedule{}) {
-			s.ID, s.Table = workflows.TableID(pipeline, table.ID())+"/"+s.ID, table
+			s.ID, s.Table = schedulePrefix(pipeline, table)+s.ID, table
 			schedules = append(schedules, s)
 		}
 	}
 	return schedules
 }
+
+// schedulePrefix starts the ids of a table's schedules. Temporal's own scheduler puts the id in a gRPC header, so it
+// never fires one that is not ASCII.
+func schedulePrefix(pipeline string, table config.Table) string {
+	return workflows.TableID(pipeline, notASCII.ReplaceAllStringFunc(table.ID(), url.PathEscape)) + "/"
+}
+
+var notASCII = regexp.MustCompile(`[^ -~]+`)
 
 // CheckSchedules refuses a zoned time that daylight saving would skip or repeat, and a close that would
 // come before its month has ended.

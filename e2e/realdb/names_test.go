@@ -69,3 +69,14 @@ func TestCollidingNamesAreRefusedUntilRenamed(t *testing.T) {
 	requireReplica(r, "twins", `SELECT id, fare, "Fare" AS fare_2 FROM twins`)
 	requireReplica(r, "copied", "SELECT id, _tm_hash AS their_hash FROM copied")
 }
+
+func TestATableWhoseNameIsNotASCIISyncsOnItsSchedule(t *testing.T) {
+	r := rig.New(t, rig.DuckDB)
+	r.Items("café", 3)
+	r.Configure("name: café, cursor: ts, schedule: every 2s, reconcile: never")
+	r.Worker()
+	r.Sync()
+	r.Exec("INSERT INTO café VALUES (4)")
+	r.Eventually("a tick has loaded the row", func() bool { return r.Value("SELECT count(*) FROM landing.café") == "4" })
+	r.Run(0, "status", "--check")
+}

@@ -91,7 +91,7 @@ func clientOptions(cfg *config.Config) (client.Options, error) {
 		DataConverter: encrypting,
 		// An error's message is not a payload until this makes it one.
 		FailureConverter:  temporal.NewDefaultFailureConverter(temporal.DefaultFailureConverterOptions{DataConverter: encrypting, EncodeCommonAttributes: true}),
-		ConnectionOptions: client.ConnectionOptions{DialOptions: []grpc.DialOption{worker.PatientHeartbeats()}},
+		ConnectionOptions: client.ConnectionOptions{DialOptions: []grpc.DialOption{worker.PatientHeartbeats(), worker.ASCIIHeaders()}},
 	}, nil
 }
 

@@ -116,7 +116,7 @@ func (l *Link) dial(ctx context.Context, options client.Options) error {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	options.Logger = log.NewStructuredLogger(slog.New(sdkHandler{slog.Default().Handler()}))
-	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, worker.PatientHeartbeats())
+	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, worker.PatientHeartbeats(), worker.ASCIIHeaders())
 	// The server's own warning is at 2 kB, which the members' statuses of any group pass. Its limit is 2 MB.
 	options.PayloadLimits.MemoSizeWarning = 1 << 20
 	c, err := client.DialContext(ctx, options)
