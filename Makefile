@@ -4,7 +4,7 @@ LDFLAGS = -X main.version=$(VERSION)
 # The concurrent packages. The command's own goroutines are covered by the tests that call rig.Race.
 RACE ?= ./worker ./workflows ./internal/progress ./internal/scratch ./internal/telemetry ./internal/warehouse/duckdb
 
-TEST_TOOLS = postgres postgres-14 postgres-18 pgbouncer sshd temporal sqlfluff promtool
+TEST_TOOLS = postgres postgres-14 postgres-18 dbt pgbouncer sshd temporal sqlfluff promtool
 LINT_TOOLS = golangci-lint workflowcheck
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH)

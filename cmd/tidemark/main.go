@@ -94,7 +94,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or config; 3 a table is held; 4 differ
 	}{
 		{"Replicate:", []*cobra.Command{initCommand(a), checkCommand(a), syncCommand(a), reconcileCommand(a), adoptCommand(a)}},
 		{"Prove:", []*cobra.Command{closeCommand(a), signoffCommand(a), verifyCommand(a)}},
-		{"Run unattended:", []*cobra.Command{applyCommand(a), workerCommand(a), statusCommand(a), runsCommand(a), reportCommand(a)}},
+		{"Run unattended:", []*cobra.Command{applyCommand(a), workerCommand(a), statusCommand(a), runsCommand(a), reportCommand(a), dbtSourcesCommand(a)}},
 		{"Step in:", append(orderCommands(a), reseedCommand(a), reloadCommand(a), renameCommand(a), removeCommand(a))},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
