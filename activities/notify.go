@@ -26,8 +26,10 @@ func (a *activities) registerAlerts(r worker.ActivityRegistry) {
 
 // announce logs and counts an alert, and returns how many endpoints there are to send it to.
 func (a *activities) announce(ctx context.Context, alert job.Alert) (int, error) {
-	observe.Table{Pipeline: alert.Pipeline, Name: alert.Table}.Alert(ctx, alert.Kind)
-	slog.Warn("alert", "table", alert.Table, "kind", string(alert.Kind), "message", alert.Message, "action", alert.Action)
+	if !alert.Quiet {
+		observe.Table{Pipeline: alert.Pipeline, Name: alert.Table}.Alert(ctx, alert.Kind)
+		slog.Warn("alert", "table", alert.Table, "kind", string(alert.Kind), "message", alert.Message, "action", alert.Action)
+	}
 	return len(a.config.Notify), nil
 }
 

@@ -18,10 +18,7 @@ func checkConfig(p *problems, c *Config, root *node) {
 	}
 	checkTarget(p, c.Target, root)
 	for i, endpoint := range c.Notify {
-		if endpoint.Webhook.IsSet() == endpoint.Slack.IsSet() {
-			p.add(root.get("notify").asList()[i].at, "an item of notify needs exactly one of webhook and slack",
-				"start each endpoint with -, as in - webhook: ${ALERT_URL}")
-		}
+		checkEndpoint(p, endpoint, root.get("notify").asList()[i].at)
 	}
 }
 

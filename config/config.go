@@ -99,12 +99,6 @@ type Snowflake struct {
 	DSN                  Secret
 }
 
-// Endpoint receives alerts. Exactly one field is set.
-type Endpoint struct {
-	Webhook Secret
-	Slack   Secret
-}
-
 // Worker holds the addresses that the worker command serves.
 type Worker struct {
 	// Listen serves /metrics, /healthz and /readyz. Empty means loopback, on port 9464 if it is free.

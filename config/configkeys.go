@@ -92,20 +92,6 @@ func optionalSection[T any](into **T, value *T, keys ...key) setting {
 	return bound
 }
 
-func (e *Endpoint) keys() []key {
-	return []key{{"webhook", secret(&e.Webhook, checkEndpointURL)}, {"slack", secret(&e.Slack, checkEndpointURL)}}
-}
-
-func endpoints(into *[]Endpoint) setting {
-	return setting{form: sectionListForm, keys: new(Endpoint).keys(), read: func(d *decoder, path string, n *node) {
-		for _, item := range n.asList() {
-			var endpoint Endpoint
-			d.readSection(path, item, endpoint.keys())
-			*into = append(*into, endpoint)
-		}
-	}}
-}
-
 func parsePipelineName(s string) (string, error) {
 	if !pipelineName.MatchString(s) {
 		return "", usage(fmt.Sprintf("%q cannot name a pipeline", s), "use up to 100 ASCII letters, digits, hyphens, underscores and dots: the name is part of workflow ids")

@@ -108,13 +108,19 @@ func keyNames(keys []key) []string {
 
 func (d *decoder) unknownKey(path string, e entry, keys []key) {
 	remedy := suggest(e.key, keyNames(keys))
-	switch homes := homesOf(e.key, "", new(Config).keys()); {
+	// A stray password, host or url is meant for a database, not for an alert.
+	homes := slices.DeleteFunc(homesOf(e.key, "", new(Config).keys()), func(home string) bool {
+		return strings.HasPrefix(home, "notify.") && !strings.HasPrefix(path, "notify")
+	})
+	switch {
 	case e.stray:
 		remedy = "inside { }, write key: value, and put a value that holds a comma in single quotes"
 	case e.key == "password" && path == "target.snowflake":
 		remedy = "sign in with private_key_file or token, or put the password in dsn"
 	case e.key == "port" && path == "source.ssh":
 		remedy = "write it in host, as in host: bastion.example.com:2222"
+	case e.key == "port" && path == "notify.email":
+		remedy = "write it in host, as in host: smtp.example.com:465"
 	case len(homes) > 0 && (len(homes) == 1 || words.Nearest(e.key, keyNames(keys)) == ""):
 		remedy = "check its indentation: it belongs in " + strings.Join(homes, " or ")
 	}

@@ -21,7 +21,7 @@ var (
 func (c *Config) SecretValues() []string {
 	secrets := []Secret{c.Source.URL, c.MaskKey}
 	for _, endpoint := range c.Notify {
-		secrets = append(secrets, endpoint.Webhook, endpoint.Slack)
+		secrets = append(secrets, endpoint.secrets()...)
 	}
 	if ssh := c.Source.SSH; ssh != nil {
 		secrets = append(secrets, ssh.KeyPassphrase)

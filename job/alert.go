@@ -42,4 +42,15 @@ type Alert struct {
 	// Message says what happened, and Action what to do.
 	Message string `json:"message"`
 	Action  string `json:"action"`
+	// Ends is the kind of alert that a recovery ends, for Table or for each of Tables.
+	Ends AlertKind `json:"ends,omitempty"`
+
+	// The rest is for services that keep incidents. A webhook does not receive it.
+
+	// Incident names, among Table's, the condition that has begun. It is empty for an event, which has no end.
+	Incident string `json:"incident,omitempty"`
+	// Resolves are the incidents that are over.
+	Resolves []string `json:"resolves,omitempty"`
+	// Quiet says that the alert only resolves incidents, and is not shown to anyone.
+	Quiet bool `json:"quiet,omitempty"`
 }

@@ -55,6 +55,8 @@ type fake struct {
 	loads  int
 	jobs   []job.Request
 	alerts []job.Alert
+	// incidents are those that alerts have opened and not resolved.
+	incidents []string
 	// measured is the last job that asked for the slot's WAL.
 	measured job.Job
 }
@@ -82,7 +84,15 @@ func newFake(r worker.ActivityRegistry) *fake {
 	offer(r, f, TraceActivity, func(Trace) (bool, error) { return true, nil })
 	offer(r, f, AnnounceActivity, func(job.Alert) (int, error) { return 1, nil })
 	offer(r, f, DeliverActivity, func(d Delivery) (bool, error) {
-		f.alerts = append(f.alerts, d.Alert)
+		if !d.Alert.Quiet {
+			f.alerts = append(f.alerts, d.Alert)
+		}
+		if d.Alert.Incident != "" {
+			f.incidents = append(f.incidents, d.Alert.Incident)
+		}
+		for _, incident := range d.Alert.Resolves {
+			f.incidents = without(f.incidents, incident)
+		}
 		return true, f.notifyErr
 	})
 	return f

@@ -134,7 +134,7 @@ func (t *table) reviewFreshness(ctx workflow.Context, ticket *Ticket, result Res
 		t.FreshAt = fresh
 	}
 	t.Due, t.Reseeded, t.WasReset = time.Time{}, false, false
-	t.forget(job.AlertAtRisk, "")
+	t.resolve(ctx, t.forget(job.AlertAtRisk, ""))
 	t.clear(ctx, job.AlertMissed, "")
 	if settings.MaxStaleness == 0 || mark.Behind < settings.MaxStaleness {
 		t.clear(ctx, job.AlertStale, "")

@@ -43,8 +43,11 @@ func TestAConditionAlertsOnceAndRecovers(t *testing.T) {
 					s.world = c.loud
 					s.ticks(2, c.ending)
 					s.Contains(s.heard(c.kind), c.says)
+					s.Len(s.incidents, 1)
 					s.world = c.quiet
 					s.ticks(2, job.Succeeded)
+					s.Empty(s.incidents)
+					s.Equal(c.kind, s.alerts[0].Ends)
 					s.heard(job.AlertRecovery)
 				}
 			})
@@ -196,6 +199,7 @@ func TestADeadlineAtRiskAlertsAtOnce(t *testing.T) {
 		s.rows = 7_300_000
 		s.ticks(1, job.Succeeded)
 		s.Contains(s.heard(job.AlertAtRisk), "after its deadline of 2026-03-29T02:00:00Z")
+		s.Empty(s.incidents, "the sync has succeeded")
 	})
 }
 

@@ -34,6 +34,8 @@ type Member struct {
 	// Alerted is the trouble that an alert has told of. BadValues says that one has told of values that did not fit.
 	Alerted   string `json:"alerted,omitempty"`
 	BadValues bool   `json:"bad_values,omitempty"`
+	// Incident is that of the alert of its trouble. Members with the same cause share one.
+	Incident string `json:"incident,omitempty"`
 	// Unannounced says that a pattern has gained it, and that no alert has told of that.
 	Unannounced bool `json:"unannounced,omitempty"`
 	// Watched is State's.

@@ -16,8 +16,11 @@ const actionMark = "\x1f"
 // listedTables keeps a backlog of alerts within a payload. The message counts all.
 const listedTables = 200
 
+// topic is the kind of an alert of members, and for a recovery the kind that it ends.
+type topic struct{ kind, ends job.AlertKind }
+
 // sendByCause sends one alert for each cause, which lists its tables.
-func (t *table) sendByCause(ctx workflow.Context, kind job.AlertKind, notes []digest.Note) {
+func (t *table) sendByCause(ctx workflow.Context, about topic, notes []digest.Note) {
 	//workflowcheck:ignore
 	causes := digest.Causes(notes)
 	for _, cause := range causes {
@@ -26,27 +29,46 @@ func (t *table) sendByCause(ctx workflow.Context, kind job.AlertKind, notes []di
 		if others := cause.Others(); others != "" {
 			message += " (" + others + ")"
 		}
-		t.send(ctx, kind, message, action)
-		t.outbox.alerts[len(t.outbox.alerts)-1].Tables = cause.Tables[:min(len(cause.Tables), listedTables)]
+		alert := t.send(ctx, about.kind, message, action)
+		alert.Tables, alert.Ends = cause.Tables[:min(len(cause.Tables), listedTables)], about.ends
+		if about.kind == job.AlertHold || about.kind == job.AlertFailure || about.kind == job.AlertStale {
+			t.openMemberIncident(alert, cause.Tables)
+		}
 	}
 }
 
-// memberAlerts gathers notes by kind, in the order in which each kind first came.
+// memberAlerts gathers notes by topic, in the order in which each topic first came.
 type memberAlerts struct {
-	kinds []job.AlertKind
-	notes map[job.AlertKind][]digest.Note
+	topics []topic
+	notes  map[topic][]digest.Note
 }
 
 func (a *memberAlerts) add(kind job.AlertKind, m *Member, message, action string) {
-	if a.notes[kind] == nil {
-		a.kinds = append(a.kinds, kind)
+	about := topic{kind: kind}
+	if kind == job.AlertRecovery {
+		about.ends = m.alertedKind()
 	}
-	a.notes[kind] = append(a.notes[kind], digest.Note{Table: m.id(), Text: message + actionMark + action})
+	if a.notes[about] == nil {
+		a.topics = append(a.topics, about)
+	}
+	a.notes[about] = append(a.notes[about], digest.Note{Table: m.id(), Text: message + actionMark + action})
+}
+
+// alertedKind is the kind that troubleOf gave with the member's trouble.
+func (m *Member) alertedKind() job.AlertKind {
+	switch m.Alerted {
+	case "failing":
+		return job.AlertFailure
+	case "stale":
+		return job.AlertStale
+	default:
+		return job.AlertHold
+	}
 }
 
 // reviewMembers alerts of what reports have found, and of each member whose trouble has begun or ended.
 func (t *table) reviewMembers(ctx workflow.Context, request job.Request, reports []job.MemberReport) {
-	alerts := &memberAlerts{notes: map[job.AlertKind][]digest.Note{}}
+	alerts := &memberAlerts{notes: map[topic][]digest.Note{}}
 	for _, r := range reports {
 		if m := t.byID[r.Table()]; m != nil && r.Ending == job.Succeeded && request.Kind.ReadsRows() {
 			t.reviewReport(alerts, m, r)
@@ -57,7 +79,8 @@ func (t *table) reviewMembers(ctx workflow.Context, request job.Request, reports
 		switch trouble {
 		case m.Alerted:
 		case "":
-			alerts.add(job.AlertRecovery, m, m.id()+" has recovered: its alert is over.", "Nothing.")
+			alerts.add(job.AlertRecovery, m, recoveryMessage(m.id(), m.alertedKind()), "Nothing.")
+			m.Incident = ""
 		default:
 			alerts.add(kind, m, message, action)
 		}
@@ -67,8 +90,8 @@ func (t *table) reviewMembers(ctx workflow.Context, request job.Request, reports
 		}
 		m.Alerted, m.Watched = trouble, m.Status.Changed
 	}
-	for _, kind := range alerts.kinds {
-		t.sendByCause(ctx, kind, alerts.notes[kind])
+	for _, about := range alerts.topics {
+		t.sendByCause(ctx, about, alerts.notes[about])
 	}
 }
 

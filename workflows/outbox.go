@@ -30,6 +30,7 @@ func (t *table) answer(outcome Outcome, waiters ...string) {
 // flush waits until Temporal has each message, so that continue-as-new loses none.
 func (t *table) flush(ctx workflow.Context) {
 	var sent []workflow.Future
+	t.resolveUnused(ctx)
 	alerts := t.sendAlerts(ctx)
 	for _, a := range t.outbox.answers {
 		a.outcome.Status, a.outcome.Alerts = t.status(), alerts

@@ -47,3 +47,8 @@ func release1RunID(ctx workflow.Context) string {
 func isRelease1Tick(ctx workflow.Context) bool {
 	return workflow.GetVersion(ctx, "alert-of-missing-workflow", workflow.DefaultVersion, 1) == workflow.DefaultVersion
 }
+
+// resolvesQuietly is false while a run repeats a history that has no alerts which only resolve incidents.
+func (t *table) resolvesQuietly(ctx workflow.Context) bool {
+	return !t.release1.is && workflow.GetVersion(ctx, "quiet-resolves", workflow.DefaultVersion, 1) == 1
+}

@@ -68,7 +68,7 @@ func (d *dropped) add(name string, waiters ...string) {
 func (t *table) recoverFromReset(ctx workflow.Context) {
 	t.run.wasReset, t.WasReset, t.Due = true, true, time.Time{}
 	var d dropped
-	t.dropJobs(&d)
+	t.dropJobs(ctx, &d)
 	t.dropSignals(ctx, &d)
 	// A new selector forgets the job's result, which may never come.
 	t.listen(ctx)
@@ -99,10 +99,10 @@ func (t *table) sendAgain() string {
 }
 
 // dropJobs forgets the jobs that were running, held or waiting. If a guard still applies, the next job finds it.
-func (t *table) dropJobs(d *dropped) {
+func (t *table) dropJobs(ctx workflow.Context, d *dropped) {
 	if t.HeldTicket != nil {
 		t.Queue, t.HeldTicket, t.Hold = append(t.Queue, t.HeldTicket), nil, nil
-		t.forget(job.AlertHold, "")
+		t.resolve(ctx, t.forget(job.AlertHold, ""))
 	}
 	if r := t.running; r != nil {
 		t.Queue, t.running = append(t.Queue, r.Ticket), nil

@@ -55,6 +55,8 @@ type State struct {
 	Rate    float64      `json:"rate,omitempty"`
 	// Raised lists the alerts that have been sent and have not cleared.
 	Raised []Raised `json:"raised,omitempty"`
+	// MemberIncidents are those that alerts of members have opened.
+	MemberIncidents []string `json:"member_incidents,omitempty"`
 	// AlertsID is the workflow that was last given alerts to deliver.
 	AlertsID string `json:"alerts_id,omitempty"`
 

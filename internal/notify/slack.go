@@ -1,9 +1,11 @@
 package notify
 
 import (
+	"context"
 	"strings"
 	"unicode/utf16"
 
+	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/job"
 )
 
@@ -13,6 +15,28 @@ const (
 	sectionLimit = 3000
 	contextLimit = 2000
 )
+
+// slackRemedies holds the only replies that are quoted: any other might echo the URL.
+var slackRemedies = map[string]string{
+	"action_prohibited":   "ask a Slack admin to let the webhook post to its channel",
+	"channel_is_archived": "unarchive the channel, or create a webhook for another one",
+	"channel_not_found":   "create a webhook for a channel that exists",
+	"invalid_token":       "create a new incoming webhook in Slack, and put its URL in the config",
+	"no_service":          "create a new incoming webhook in Slack, and put its URL in the config",
+}
+
+type slack struct{ receiver }
+
+func (s slack) send(ctx context.Context, alert job.Alert) error {
+	a, err := post(ctx, s.receiver, alert.ID, slackMessageOf(alert))
+	if err != nil {
+		return err
+	}
+	if remedy := slackRemedies[a.body]; remedy != "" && a.status/100 == 4 {
+		return fault.New(fault.Setup, s.answered(a.status)+" ("+a.body+")", remedy)
+	}
+	return s.failure(a, checkURL)
+}
 
 // slackMessage turns off all that Slack would read into the text: table names and errors are data.
 type slackMessage struct {
@@ -47,8 +71,7 @@ func slackMessageOf(alert job.Alert) slackMessage {
 	if alert.Action != "" {
 		blocks = append(blocks, slackBlock{Type: "section", Text: plain("What to do:\n"+alert.Action, sectionLimit)})
 	}
-	origin := "Tidemark · " + alert.Pipeline + " · " + alert.At.UTC().Format("2006-01-02 15:04:05 UTC")
-	blocks = append(blocks, slackBlock{Type: "context", Elements: []slackText{plain(origin, contextLimit)}})
+	blocks = append(blocks, slackBlock{Type: "context", Elements: []slackText{plain(origin(alert), contextLimit)}})
 	return slackMessage{Text: escape(line(alert), sectionLimit), Parse: "none", Blocks: blocks}
 }
 

@@ -1,7 +1,7 @@
 package notify
 
 import (
-	"strings"
+	"context"
 
 	"github.com/tidemark-dev/tidemark/job"
 )
@@ -12,19 +12,13 @@ type webhookMessage struct {
 	Text string `json:"text"`
 }
 
-func webhookMessageOf(alert job.Alert) webhookMessage {
-	return webhookMessage{Alert: alert, Text: line(alert)}
-}
+type webhook struct{ receiver }
 
-func title(alert job.Alert) string {
-	return alert.Table + ": " + strings.ReplaceAll(string(alert.Kind), "_", " ")
-}
-
-// line is the whole alert on one line.
-func line(alert job.Alert) string {
-	text := "[" + alert.Pipeline + "] " + title(alert) + ". " + alert.Message
-	if alert.Action != "" {
-		text += " What to do: " + alert.Action
+func (w webhook) send(ctx context.Context, alert job.Alert) error {
+	alert.Incident, alert.Resolves = "", nil
+	a, err := post(ctx, w.receiver, alert.ID, webhookMessage{Alert: alert, Text: line(alert)})
+	if err != nil {
+		return err
 	}
-	return strings.Join(strings.Fields(text), " ")
+	return w.failure(a, checkURL)
 }
