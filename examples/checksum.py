@@ -39,15 +39,25 @@ class JSONText(str):
     """A number or an object that is canonical already."""
 
 
+on_snowflake = False  # which prints a double in JSON with 16 digits
+
+
+def is_short(number):
+    if number and abs(number.adjusted()) >= 40:
+        return False
+    whole, _, fraction = plain(number).lstrip("-0").partition(".")
+    return len(fraction) <= 37 and len(whole + fraction) <= 38
+
+
 def json_number(text):
     number = Decimal(text)
-    short = not number or abs(number.adjusted()) < 40
-    if short:
-        whole, _, fraction = plain(number).lstrip("-0").partition(".")
-        short = len(fraction) <= 37 and len(whole + fraction) <= 38
-    if (not short or "e" in text.lower()) and Decimal(repr(float(text))) != number:
-        raise ValueError("a double does not give it back")
-    return JSONText(plain(number) if short else scientific(number, "d"))
+    if not is_short(number) or "e" in text.lower():
+        if Decimal(repr(float(text))) != number:
+            raise ValueError("a double does not give it back")
+        if on_snowflake:
+            rounded = "%.15e" % float(text)
+            number = Decimal(rounded if math.isinf(float(rounded)) else repr(float(rounded)))
+    return JSONText(plain(number) if is_short(number) else scientific(number, "d"))
 
 
 def json_object(pairs):
@@ -113,6 +123,7 @@ def checksum(table, connection):
 
 
 def main(path, connection):
+    global on_snowflake
     sys.setrecursionlimit(10_000)
     with open(path, encoding="utf-8") as file:
         evidence = json.load(file)["evidence"]
@@ -120,6 +131,7 @@ def main(path, connection):
         sys.exit("this script reads evidence of format 2")
     status = 0
     for table in evidence.get("members", [evidence]):
+        on_snowflake = table["target"] == "Snowflake"
         found, stated = checksum(table, connection), table["checksum"]["source"]
         print(table["table"], found, "is the close's checksum" if found == stated else "DIFFERS from " + stated)
         status = status if found == stated else 4

@@ -167,6 +167,9 @@ func (l *checklist) ends(ctx context.Context, p *load.Pipeline) (sourceOK, targe
 	sourceOK = l.add("source", detail, err)
 	l.warn(load.Undetectable(identity)...)
 	user, err := p.Store.User(ctx)
+	if err == nil && user != "" {
+		err = p.Store.CheckSchemas(ctx)
+	}
 	detail = strings.TrimSuffix("Snowflake, as "+user, ", as ")
 	if path := l.app.config.Target.DuckDB; path != "" {
 		detail, err = "DuckDB, "+path, p.Store.Use(ctx, func(warehouse.Session) error { return nil })

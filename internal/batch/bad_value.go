@@ -86,6 +86,12 @@ func (d *decoder) nullKey(c *column, cells [][]byte) error {
 		"correct the row in the source, leave it out with `where`, or set `key` to columns that are never NULL")
 }
 
+func (d *decoder) rowTooLarge(size int, cells [][]byte) error {
+	return fault.New(fault.Data,
+		fmt.Sprintf("%s: the target loads rows of less than %d bytes, and there are %d%s", d.options.Table, d.options.MaxRowBytes, size, d.locate(cells)),
+		"leave a large column out with `exclude`, or the row with `where`; the replica and the watermark are unchanged")
+}
+
 // excerpt shows a value that did not fit. Errors are stored in Temporal, so documents stay out of them.
 func excerpt(c *column) string {
 	const longest = 60

@@ -62,6 +62,8 @@ func NewTextRows(layout schema.Layout, o Options, each func(cells [][]byte) erro
 			case c.Type.Kind == schema.JSON && (!mapping.FitsJSON(cell) || !utf8.Valid(cell)):
 				cells[i] = nil
 				continue
+			case c.Type.Kind == schema.JSON && o.RoundsJSON:
+				buffer = mapping.RoundedJSON(buffer, cell)
 			default:
 				buffer = mapping.Canonical(buffer, c.Type, cell)
 			}

@@ -183,3 +183,15 @@ func TestOversizedAndDamagedValuesAreSummarised(t *testing.T) {
 		}
 	}
 }
+
+func TestARowIsLimitedAsWellAsItsCells(t *testing.T) {
+	t.Parallel()
+	layout, options := keyed(schema.Text), Options{MaxRowBytes: 100}
+	small, large := bytes.Repeat([]byte("s"), 60), bytes.Repeat([]byte("L"), 95)
+	_, err := write(t, layout, options, encode([][]byte{bigint(1), small}, [][]byte{bigint(2), small}))
+	require.NoError(t, err)
+	_, err = write(t, layout, options, encode([][]byte{bigint(1), small}, [][]byte{bigint(7), large}))
+	require.ErrorContains(t, err, "less than 100 bytes")
+	assert.Contains(t, err.Error(), "=7")
+	assert.NotContains(t, err.Error(), "LLL")
+}

@@ -41,6 +41,10 @@ type Options struct {
 	Dir, Prefix                          string
 	UUIDAsText, Compress, FailOnBadValue bool
 	MaskKey                              []byte
+	// RoundsJSON says that the target prints a double in JSON with 16 digits. It changes no file and no hash.
+	RoundsJSON bool
+	// MaxRowBytes refuses a row of that size or more. Zero means no limit.
+	MaxRowBytes int
 	// FileBytes and FileRows start a new file. Zero means about 120 MB, and any number of rows.
 	FileBytes, FileRows int64
 }
@@ -155,8 +159,12 @@ func (w *Writer) add(cells [][]byte) error {
 		return w.err
 	}
 	d := w.decoder
+	before := d.bytes
 	if err := d.decode(cells); err != nil {
 		return err
+	}
+	if size, limit := d.bytes-before+len(d.originals.json), w.options.MaxRowBytes; limit > 0 && size >= limit {
+		return d.rowTooLarge(size, cells)
 	}
 	w.hashes.append64(uint64(d.rowHash))
 	w.keyHashes.append64(uint64(d.keyHash))

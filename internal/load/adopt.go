@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/mapping"
 	"github.com/tidemark-dev/tidemark/internal/plan"
+	"github.com/tidemark-dev/tidemark/internal/schema"
 )
 
 // CheckAdoptable says why a table that another tool filled cannot be taken over.
@@ -33,8 +36,18 @@ func (t *Table) CheckTypes() error {
 		}
 	}
 	if unfit == nil {
-		return nil
+		return t.checkObstacles()
 	}
 	return fault.New(fault.Data, fmt.Sprintf("%s cannot hold the source's values exactly: %s. Nothing was changed", t.Replica.Name(), strings.Join(unfit, "; ")),
 		"change or drop those columns there, or override their types under `columns`")
+}
+
+func (t *Table) checkObstacles() error {
+	obstacles := t.Replica.Obstacles(t.Survey.Fields, func(column schema.Column) bool {
+		return slices.ContainsFunc(t.Relation.Attributes, func(a mapping.Attribute) bool { return a.Name == column.Source && a.NotNull })
+	})
+	if obstacles == nil {
+		return nil
+	}
+	return fault.New(fault.Data, fmt.Sprintf("%s has columns that Tidemark cannot load. Nothing was changed", t.Replica.Name()), strings.Join(obstacles, "\n  "))
 }

@@ -66,7 +66,7 @@ func (p *Pipeline) Options(table config.Table) batch.Options {
 	traits := p.Store.Dialect().Traits()
 	return batch.Options{
 		Table: table.ID(), FailOnBadValue: table.FailOnBadValue, MaskKey: p.maskKey,
-		UUIDAsText: traits.UUIDAsText, Compress: traits.Remote,
+		UUIDAsText: traits.UUIDAsText, Compress: traits.Remote, RoundsJSON: traits.RoundsJSON, MaxRowBytes: traits.MaxRowBytes,
 	}
 }
 

@@ -84,3 +84,13 @@ func FuzzCanonical(f *testing.F) {
 		}
 	})
 }
+
+func TestRoundedJSONMeetsWhatSnowflakePrints(t *testing.T) {
+	for source, printed := range map[string]string{
+		"6.5e-05": "6.499999999999999e-05", "1.2345678901234568e-05": "1.234567890123457e-05", "5e-324": "4.940656458412465e-324",
+		"1.7976931348623157e308": "1.797693134862316e+308", "0.30000000000000004": "0.30000000000000004", "0e0": "0.000000000000000e+00",
+	} {
+		assert.Equal(t, string(canonicalJSON(nil, []byte(printed))), string(RoundedJSON(nil, []byte(source))), source)
+	}
+	assert.Equal(t, "0.000065", string(RoundedJSON(nil, []byte("6.5e-05"))), "as the first release spelt it")
+}

@@ -14,13 +14,18 @@ func FitsJSON(text []byte) bool {
 	}
 	w := jsonWalkers.Get().(*jsonWalker)
 	defer w.release()
-	return w.walk(text, false) && !w.lossy
+	return w.walk(text, false, false) && !w.lossy
 }
 
-func canonicalJSON(dst, text []byte) []byte {
+func canonicalJSON(dst, text []byte) []byte { return appendJSON(dst, text, false) }
+
+// RoundedJSON is Canonical for a document that goes to a target which prints a double with 16 digits.
+func RoundedJSON(dst, text []byte) []byte { return appendJSON(dst, text, true) }
+
+func appendJSON(dst, text []byte, round bool) []byte {
 	w := jsonWalkers.Get().(*jsonWalker)
 	defer w.release()
-	if !w.walk(text, true) {
+	if !w.walk(text, true, round) {
 		return append(dst, text...)
 	}
 	return append(dst, w.out...)
@@ -35,6 +40,8 @@ type jsonWalker struct {
 	out []byte
 	// keep is false when only the verdict is wanted: out then holds just the keys of open objects.
 	keep bool
+	// round gives doubles 16 digits.
+	round bool
 	// lossy is set by valid JSON that a target would change or refuse.
 	lossy bool
 	// members is a stack, shared by the objects that are open.
@@ -53,8 +60,8 @@ func (w *jsonWalker) release() {
 	}
 }
 
-func (w *jsonWalker) walk(text []byte, keep bool) bool {
-	*w = jsonWalker{in: text, keep: keep, out: w.out[:0], members: w.members[:0], scratch: w.scratch}
+func (w *jsonWalker) walk(text []byte, keep, round bool) bool {
+	*w = jsonWalker{in: text, keep: keep, round: round, out: w.out[:0], members: w.members[:0], scratch: w.scratch}
 	if !w.value(0) {
 		return false
 	}

@@ -128,12 +128,32 @@ func (w *jsonWalker) number() bool {
 	}
 	written := w.in[w.at : w.at+length]
 	w.at, w.scratch = w.at+length, n.Digits
-	if w.keep {
-		w.out = n.Append(w.out)
-		return true
-	}
 	// Snowflake reads a number with an exponent as a double, however short it is.
 	exact := n.fitsDecimal() && bytes.IndexByte(written, 'e') < 0 && bytes.IndexByte(written, 'E') < 0
-	w.lossy = w.lossy || !exact && !n.fitsDouble()
+	if !w.keep {
+		w.lossy = w.lossy || !exact && !n.fitsDouble()
+		return true
+	}
+	if !exact {
+		n = n.asDouble(w.round)
+	}
+	w.out = n.Append(w.out)
 	return true
+}
+
+// asDouble returns the shortest number that is the same double, after rounding that to 16 digits if asked.
+// It reuses the number's digits.
+func (n Number) asDouble(round bool) Number {
+	var buffer [48]byte
+	text := n.appendScientific(buffer[:0])
+	f, err := strconv.ParseFloat(string(text), 64)
+	if err == nil && round {
+		text = strconv.AppendFloat(buffer[:0], f, 'e', 15, 64)
+		f, err = strconv.ParseFloat(string(text), 64)
+	}
+	if err == nil && f != 0 { // Otherwise it is out of a double's range.
+		text = strconv.AppendFloat(buffer[:0], f, 'e', -1, 64)
+	}
+	n, _ = ScanNumber(text, n.Digits)
+	return n
 }

@@ -8,6 +8,17 @@ type Field struct {
 	Type Type
 	// Declared is the target's own name for the type.
 	Declared string
+	// Length is the most characters of a text column, or zero if it holds all that the target allows.
+	Length int
+	// Collation, NotNull and HasDefault are reported by Snowflake only.
+	Collation           string
+	NotNull, HasDefault bool
+}
+
+// TooShort reports whether a text column must be made longer to take every value of a type.
+func (f Field) TooShort(t Type) bool {
+	const uuidLength = 36
+	return f.Length > 0 && (t.Kind == Text || t.Kind == UUID && f.Length < uuidLength)
 }
 
 // Holds reports whether the column can hold every value of a type as it is.

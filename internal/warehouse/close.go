@@ -101,7 +101,7 @@ func (r *Replica) Sign(ctx context.Context, e Evidence, signature []byte, entry 
 // Keep copies the replica as it stands, and returns the copy's name.
 func (r *Replica) Keep(ctx context.Context, period string, revision int) (Name, error) {
 	kept := r.keptName(period, revision)
-	return kept, r.Use(ctx, func(session Session) error { return execAll(ctx, session, r.dialect.Clone(kept, r.table)) })
+	return kept, r.Use(ctx, func(session Session) error { return session.Clone(ctx, kept, r.table) })
 }
 
 func (r *Replica) keptName(period string, revision int) Name {
@@ -124,7 +124,8 @@ func (r *Replica) CloseStatements(s Selection, t schema.Totals) []string {
 		}
 		return found
 	})
-	return []string{fmt.Sprintf("SELECT %s FROM %s AS r WHERE %s AND %s", r.texts(r.layout.Columns), r.table, r.live(), r.sinceSQL(s, "r")), totals}
+	// People run these in tools that would round a float, so all is text.
+	return []string{fmt.Sprintf("SELECT %s FROM %s AS r WHERE %s AND %s", r.render(r.layout.Columns, r.dialect.Text), r.table, r.live(), r.sinceSQL(s, "r")), totals}
 }
 
 var placeholder = regexp.MustCompile(`"[^"]*"|\?`)
@@ -139,7 +140,7 @@ func (r *Replica) totalsSQL(s Selection, t schema.Totals) (statement string, arg
 	}
 	inner, groups := []string{inPeriod + " AS p"}, []string{"x.p"}
 	for i, column := range t.By {
-		inner = append(inner, fmt.Sprintf("%s AS g%d", r.dialect.Text("r."+r.col(column.Name), column.Type), i))
+		inner = append(inner, fmt.Sprintf("%s AS g%d", r.exact("r."+r.col(column.Name), column.Type), i))
 		groups = append(groups, fmt.Sprintf("x.g%d", i))
 	}
 	outer := append(slices.Clone(groups), "COUNT(*)")

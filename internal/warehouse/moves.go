@@ -99,7 +99,7 @@ func (l *load) eachMove(ctx context.Context, m moving, days *[2]string, each fun
 		if summed && days == nil {
 			outer = append(outer, l.dialect.Text("SUM("+name+")", schema.Type{Kind: schema.Decimal, Precision: 38, Scale: t.Scale}))
 		} else {
-			outer, groups = append(outer, l.dialect.Text(name, t)), append(groups, name)
+			outer, groups = append(outer, l.exact(name, t)), append(groups, name)
 		}
 		return name
 	}

@@ -24,9 +24,9 @@ func (s *Store) Replica(name string, layout schema.Layout) *Replica {
 		Store: s, id: strings.ToLower(name), layout: layout,
 		table:       s.name(name),
 		history:     s.name(name + "_history"),
-		bronzeTable: Name{s.bronze, s.dialect.Fold(name)},
+		bronzeTable: Name{s.bronze, s.dialect.FoldTable(name)},
 		// Snowflake locks whole tables, so a shared fence would make all loads wait for each other.
-		fence: Name{s.bronze, s.dialect.Fold("_tm_fence_" + name)},
+		fence: Name{s.bronze, s.dialect.FoldTable("_tm_fence_" + name)},
 	}
 }
 
@@ -83,11 +83,13 @@ func (r *Replica) sameKey(left, right string) string {
 // live selects the rows of alias r that are not soft-deleted.
 func (r *Replica) live() string { return "r." + r.col(schema.DeletedAtColumn) + " IS NULL" }
 
-// texts renders columns of alias r as text.
-func (r *Replica) texts(columns []schema.Column) string {
+// texts selects columns of alias r for a query to return as text.
+func (r *Replica) texts(columns []schema.Column) string { return r.render(columns, r.exact) }
+
+func (r *Replica) render(columns []schema.Column, as func(expr string, t schema.Type) string) string {
 	rendered := make([]string, len(columns))
 	for i, column := range columns {
-		rendered[i] = r.dialect.Text("r."+r.col(column.Name), column.Type)
+		rendered[i] = as("r."+r.col(column.Name), column.Type)
 	}
 	return strings.Join(rendered, ", ")
 }

@@ -3,6 +3,7 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/tidemark-dev/tidemark/internal/schema"
 )
@@ -42,34 +43,39 @@ func (r *Replica) shape(ctx context.Context, table Name, wanted []field, renames
 		if len(fields) == 0 {
 			return execAll(ctx, session, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s)", table, r.declare(wanted)))
 		}
-		if err := execAll(ctx, session, r.alterations(table, fields, wanted, renames)...); err != nil {
+		if err := r.alter(ctx, session, table, fields, wanted, renames); err != nil {
 			return fmt.Errorf("change the columns of %s: %w", table, err)
 		}
 		return nil
 	})
 }
 
-func (r *Replica) alterations(table Name, fields []schema.Field, wanted []field, renames []Rename) (statements []string) {
+func (r *Replica) alter(ctx context.Context, session Session, table Name, fields []schema.Field, wanted []field, renames []Rename) error {
+	fields, err := session.UndoWiden(ctx, table, fields)
+	if err != nil {
+		return err
+	}
 	alter := "ALTER TABLE " + table.String()
 	for _, rename := range renames {
 		from, found := r.Field(fields, rename.From)
 		if _, taken := r.Field(fields, rename.To); found && !taken {
-			statements = append(statements, fmt.Sprintf("%s RENAME COLUMN %s TO %s", alter, Quote(from.Name), r.col(rename.To)))
-			for i := range fields {
-				if fields[i] == from {
-					fields[i].Name = r.dialect.Fold(rename.To)
-				}
+			if err := execAll(ctx, session, fmt.Sprintf("%s RENAME COLUMN %s TO %s", alter, Quote(from.Name), r.col(rename.To))); err != nil {
+				return err
 			}
+			fields[slices.Index(fields, from)].Name = r.dialect.Fold(rename.To)
 		}
 	}
 	for _, want := range wanted {
 		have, found := r.Field(fields, want.name)
 		switch {
 		case !found:
-			statements = append(statements, alter+" ADD COLUMN "+r.declare([]field{want}))
-		case !have.Holds(want.typ) && have.Widens(want.typ):
-			statements = append(statements, r.dialect.Widen(table, have.Name, have.Type, want.typ)...)
+			err = execAll(ctx, session, alter+" ADD COLUMN "+r.declare([]field{want}))
+		case !have.Holds(want.typ) && have.Widens(want.typ), have.TooShort(want.typ):
+			err = session.Widen(ctx, table, have, want.typ)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return statements
+	return nil
 }

@@ -34,7 +34,7 @@ func NewStore(target Target, schemaName, bronzeSchema string) *Store {
 	dialect := target.Dialect()
 	return &Store{
 		target: target, dialect: dialect,
-		schema: dialect.Fold(schemaName), bronze: dialect.Fold(bronzeSchema),
+		schema: dialect.FoldTable(schemaName), bronze: dialect.FoldTable(bronzeSchema),
 		turnsMu: &sync.Mutex{}, turns: map[string]chan struct{}{}, hasBooks: &atomic.Bool{},
 	}
 }
@@ -74,6 +74,24 @@ func (s *Store) User(ctx context.Context) (string, error) {
 	return user, err
 }
 
+// CheckSchemas refuses schemas whose settings Tidemark cannot work with. It changes nothing.
+func (s *Store) CheckSchemas(ctx context.Context) error {
+	return s.Use(ctx, func(session Session) error {
+		if err := session.CheckSchema(ctx, s.schema); err != nil {
+			return err
+		}
+		return session.CheckSchema(ctx, s.bronze)
+	})
+}
+
+// exact selects a value so that a query returns all of it.
+func (s *Store) exact(expr string, t schema.Type) string {
+	if (t.Kind == schema.Float32 || t.Kind == schema.Float64) && s.dialect.Traits().FetchesFloats {
+		return expr
+	}
+	return s.dialect.Text(expr, t)
+}
+
 func (s *Store) query(ctx context.Context, statement string, args []string, each func([][]byte) error) error {
 	return s.Use(ctx, func(session Session) error { return session.Query(ctx, statement, args, each) })
 }
@@ -94,7 +112,7 @@ func (s *Store) takeTurn(ctx context.Context, replica string) (release func(), e
 	}
 }
 
-func (s *Store) name(table string) Name { return Name{s.schema, s.dialect.Fold(table)} }
+func (s *Store) name(table string) Name { return Name{s.schema, s.dialect.FoldTable(table)} }
 
 // col quotes a column's folded name.
 func (s *Store) col(name string) string { return Quote(s.dialect.Fold(name)) }

@@ -119,7 +119,11 @@ func (s *Store) create(ctx context.Context, table Name, fields []field) error {
 		return first
 	}
 	return s.Use(ctx, func(session Session) error {
-		if err := execAll(ctx, session, "CREATE SCHEMA IF NOT EXISTS "+Quote(table.Schema), statement); err != nil {
+		if err := execAll(ctx, session, "CREATE SCHEMA IF NOT EXISTS "+Quote(table.Schema)); err != nil {
+			// The schema may exist, and then the first error is the cause.
+			return fault.Wrap(fault.ClassOf(err), fmt.Errorf("create %s: %w\nthen create its schema, in case that is missing: %w", table, first, err), "")
+		}
+		if err := execAll(ctx, session, statement); err != nil {
 			return fmt.Errorf("create %s: %w", table, err)
 		}
 		return nil

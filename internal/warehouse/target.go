@@ -23,12 +23,22 @@ type Target interface {
 type Session interface {
 	// Exec runs a statement and returns how many rows it changed.
 	Exec(ctx context.Context, statement string, args ...string) (int64, error)
-	// Query calls each for every row of texts and integers. A nil cell is NULL; cells are valid only during the call.
+	// Query calls each for every row of texts, integers and, with FetchesFloats, floats.
+	// A nil cell is NULL; cells are valid only during the call.
 	Query(ctx context.Context, statement string, args []string, each func(row [][]byte) error) error
 	// Fields lists a table's columns. It returns none, and no error, if the table or schema is missing.
 	Fields(ctx context.Context, table Name) ([]schema.Field, error)
 	// IsView reports whether something that has Fields is a view.
 	IsView(ctx context.Context, table Name) (bool, error)
+	// CheckSchema refuses a schema, which may be missing, whose settings Tidemark cannot work with.
+	CheckSchema(ctx context.Context, name string) error
+
+	// Widen changes a column to a type that holds its present one. It never replaces the table.
+	Widen(ctx context.Context, table Name, column schema.Field, to schema.Type) error
+	// UndoWiden clears up after any Widen that stopped half way, and returns the table's fields after that.
+	UndoWiden(ctx context.Context, table Name, fields []schema.Field) ([]schema.Field, error)
+	// Clone creates or replaces a table as a copy of another.
+	Clone(ctx context.Context, to, from Name) error
 
 	// Stage makes local Parquet files available to Copy, under a folder that ends with a slash.
 	// It is called outside a transaction, and the files stay on disk until Unstage.
@@ -49,8 +59,10 @@ type Session interface {
 // Dialect spells what differs between targets. Its methods are pure.
 type Dialect interface {
 	Traits() Traits
-	// Fold returns the name under which the target stores a table or column.
+	// Fold returns the name under which the target stores a column.
 	Fold(name string) string
+	// FoldTable is Fold for a table or a schema.
+	FoldTable(name string) string
 	// TypeName declares a column. Text in a key must compare by its bytes.
 	TypeName(t schema.Type) string
 	// Text renders expr as text that mapping.Canonical reads: decimals in full, floats so that they
@@ -65,11 +77,6 @@ type Dialect interface {
 	KeyRows(width int) string
 	// Prepare returns the DDL for what the target needs besides schemas and tables, such as a stage.
 	Prepare() []string
-	// Widen returns the statements that change a column to a type that holds its present one.
-	// They may be run again after a crash between any two.
-	Widen(table Name, column string, from, to schema.Type) []string
-	// Clone returns the statement that creates or replaces a table as a copy of another.
-	Clone(to, from Name) string
 	// Rename returns the statement that renames a table within its schema, and keeps the grants on it.
 	Rename(from, to Name) string
 	// ReplaceView returns the statement that redefines a view, and keeps the grants on it.
@@ -85,6 +92,14 @@ type Traits struct {
 	Remote bool
 	// UUIDAsText says that Parquet files must hold UUIDs as text.
 	UUIDAsText bool
+	// ExactNames says that two names differ if their case does.
+	ExactNames bool
+	// FetchesFloats says that a float is selected as it is, because its Text may lack digits. Query spells it.
+	FetchesFloats bool
+	// RoundsJSON says that a number in JSON that is held as a double comes back with 16 digits.
+	RoundsJSON bool
+	// MaxRowBytes is the size from which a row cannot be loaded, or zero.
+	MaxRowBytes int
 	// BeginReadOnly starts a transaction that cannot write. It is empty if the target has none.
 	BeginReadOnly string
 }

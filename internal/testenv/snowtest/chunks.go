@@ -65,17 +65,20 @@ func encodeChunk(fields []arrow.Field, rows [][]sql.NullString) ([]byte, error) 
 	return zipped.Bytes(), err
 }
 
-// serveChunk gives each chunk out once.
+// serveChunk forgets a chunk once it has sent it whole.
 func (s *Server) serveChunk(w http.ResponseWriter, r *http.Request) {
+	fault := s.faults.due(Download)
 	s.mu.Lock()
 	body, ok := s.chunks[r.PathValue("id")]
-	delete(s.chunks, r.PathValue("id"))
+	if fault == nil {
+		delete(s.chunks, r.PathValue("id"))
+	}
 	s.mu.Unlock()
 	if !ok {
 		http.NotFound(w, r)
 		return
 	}
-	if fault := s.faults.due(Download); fault != nil {
+	if fault != nil {
 		fault.fire()
 		body = body[:len(body)/2]
 	}

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-
-	_ "github.com/duckdb/duckdb-go/v2" // the backing store
 )
 
 // loadsTable is COPY's memory of the files that it loaded. As a table, it rolls back with them.
@@ -26,6 +24,9 @@ func openDuckDB(path string) (*sql.DB, error) {
 		SET GLOBAL default_null_order = 'nulls_last_on_asc_first_on_desc';
 		SET GLOBAL memory_limit = '2GB';
 		CREATE TABLE IF NOT EXISTS `+loadsTable+` (target VARCHAR, version VARCHAR)`)
+	if err == nil {
+		err = registerToJSON(db)
+	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("prepare %s: %w", path, err), db.Close())
 	}

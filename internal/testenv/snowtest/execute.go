@@ -2,6 +2,9 @@ package snowtest
 
 import (
 	"context"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/tidemark-dev/tidemark/internal/testenv/snowtest/snowsql"
 )
@@ -24,7 +27,41 @@ func (s *session) execute(ctx context.Context, query queryRequest) (replyData, e
 	case st.Warehouse:
 		s.server.count(func(u *Usage) { u.WarehouseStatements++ })
 	}
-	return s.dispatch(ctx, st)
+	if s.manual && slices.Contains(beginsImplicitly, st.Kind) {
+		s.begin()
+	}
+	return s.inspect(ctx, st)
+}
+
+// beginsImplicitly are the statements that begin a transaction while AUTOCOMMIT is off.
+var beginsImplicitly = []snowsql.Kind{
+	snowsql.Select, snowsql.Insert, snowsql.Update, snowsql.Delete, snowsql.Merge, snowsql.Truncate, snowsql.Copy,
+}
+
+// inspect runs the statements about sessions and the catalog, and passes the others on.
+func (s *session) inspect(ctx context.Context, st snowsql.Statement) (replyData, error) {
+	switch st.Kind {
+	case snowsql.SetAutocommit:
+		s.manual = st.Value == "FALSE"
+		return done(), s.commit()
+	case snowsql.CurrentTransaction:
+		data := report([]string{"id"}, []string{strconv.FormatInt(s.transactionID.Load(), 10)})
+		if !s.explicit.Load() {
+			data.Rows[0][0] = nil
+		}
+		return data, nil
+	case snowsql.AbortTransaction:
+		s.server.abortTransaction(s, st.Value)
+		return done(), nil
+	case snowsql.GetDDL:
+		return s.getDDL(ctx, st.Table)
+	case snowsql.ShowTables:
+		return s.showTables(ctx, st.Table)
+	case snowsql.ShowWriteFormat:
+		return s.showWriteFormat(ctx, st.Table)
+	default:
+		return s.dispatch(ctx, st)
+	}
 }
 
 func (s *session) dispatch(ctx context.Context, st snowsql.Statement) (replyData, error) {
@@ -82,5 +119,11 @@ func (s *session) merge(ctx context.Context, st snowsql.Statement) (replyData, e
 		return replyData{}, errDuplicate
 	}
 	total, err := s.write(ctx, st.SQL)
+	if err != nil && strings.Contains(err.Error(), "NOT NULL") && s.settings.logsErrors && s.server.propertiesOf(st.Table).ErrorLogging {
+		return counts([]string{"inserted", "updated"}, 0, 0), s.replay()
+	}
+	if err == nil {
+		err = s.enforceLengths(ctx, st.Table)
+	}
 	return counts([]string{"inserted", "updated"}, total-updated, updated), err
 }

@@ -73,5 +73,5 @@ func TestDataSurvivesARestart(t *testing.T) {
 	server, err = snowtest.Start(dir)
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
-	require.Equal(t, "ID,VARCHAR(36),COLUMN", connect(t, server).shows("DESCRIBE TABLE s.t"))
+	require.Equal(t, "ID,VARCHAR(36),COLUMN,Y,", connect(t, server).shows("DESCRIBE TABLE s.t"))
 }

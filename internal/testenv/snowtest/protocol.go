@@ -20,6 +20,7 @@ type reply struct {
 
 type replyData struct {
 	Token     string `json:"token,omitempty"`
+	QueryID   string `json:"queryId,omitempty"`
 	SQLState  string `json:"sqlState,omitempty"`
 	ResultURL string `json:"getResultUrl,omitempty"`
 

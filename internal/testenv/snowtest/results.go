@@ -86,6 +86,10 @@ func wireColumn(name, duckType, expression string) (column, string) {
 }
 
 func (s *session) selectRows(ctx context.Context, query string) (replyData, error) {
+	behaviour := s.server.behaves()
+	if behaviour.RoundsFloatText {
+		query = strings.ReplaceAll(query, "%+.16E", "%+.14E")
+	}
 	described, err := queryText(ctx, s.conn, "DESCRIBE "+query)
 	if err != nil {
 		return replyData{}, err
@@ -104,7 +108,7 @@ func (s *session) selectRows(ctx context.Context, query string) (replyData, erro
 
 	first, rest := take(rows, firstChunkBytes)
 	fields, ok := arrowFields(data.Columns)
-	if ok && !s.settings.jsonResults {
+	if ok && !s.settings.jsonResults && !behaviour.OnlyJSON {
 		data.Format = "arrow"
 		data.Arrow, err = encodeArrow(fields, first)
 	} else {

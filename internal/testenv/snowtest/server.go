@@ -39,6 +39,10 @@ type Server struct {
 	http      *http.Server
 	bucket    atomic.Pointer[httptest.Server]
 	pollEvery atomic.Int64
+	// lastTransaction is the id given out last.
+	lastTransaction atomic.Int64
+	// hasShortText says that a column has been declared whose length is enforced.
+	hasShortText atomic.Bool
 	// life ends when the server closes.
 	life context.Context
 	stop context.CancelFunc
@@ -51,6 +55,8 @@ type Server struct {
 	credentials *Credentials
 	statements  []string
 	usage       Usage
+	behaviour   Behaviour
+	properties  map[snowsql.Name]Properties
 }
 
 // Start serves on a free loopback port. It keeps its data in dir, and finds it there again after a restart.
@@ -67,6 +73,7 @@ func Start(dir string) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{stages: stages{filepath.Join(dir, "stages")}, locks: newLocks(), sessions: map[string]*session{}, chunks: map[string][]byte{}}
+	s.properties = map[snowsql.Name]Properties{}
 	if err := os.MkdirAll(s.stages.root, 0o700); err != nil {
 		return nil, fmt.Errorf("create the stage's folder: %w", err)
 	}

@@ -4,6 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"maps"
+	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,13 +21,16 @@ type session struct {
 	life     context.Context
 	kill     context.CancelFunc
 	// explicit holds from BEGIN until COMMIT, ROLLBACK or DDL.
-	explicit atomic.Bool
+	explicit      atomic.Bool
+	transactionID atomic.Int64
 
 	// busy is held while a statement runs, and guards the fields below it.
 	busy      sync.Mutex
 	conn      *sql.Conn
 	tx        transaction
 	idleSince time.Time
+	// manual says that AUTOCOMMIT is off.
+	manual bool
 
 	requests sync.Mutex
 	// latest is enough to recognise a retry, because a client sends one statement at a time.
@@ -77,6 +83,7 @@ func (s *session) start(id string, query queryRequest) *request {
 		req.reply = reply{Success: true, Data: data}
 		if err != nil {
 			req.reply = refused(asRefusal(ctx, err))
+			req.reply.Data.QueryID = "query-" + id
 		}
 		if req.lost = fault.losesReply(); req.lost {
 			fault.fire()
@@ -129,7 +136,28 @@ func (s *session) abortIfIdle(limit time.Duration) {
 	}
 	defer s.busy.Unlock()
 	if s.explicit.Load() && time.Since(s.idleSince) >= limit {
-		s.discardWrites()
-		s.tx.state = aborted
+		s.abort()
+	}
+}
+
+// abort ends the transaction from outside its session.
+func (s *session) abort() {
+	if s.server.behaves().ForgetsAborts {
+		s.rollback()
+		return
+	}
+	s.discardWrites()
+	s.tx.state = aborted
+}
+
+// abortTransaction aborts the transaction of another session, if that is idle.
+func (s *Server) abortTransaction(caller *session, id string) {
+	s.mu.Lock()
+	sessions := slices.Collect(maps.Values(s.sessions))
+	s.mu.Unlock()
+	for _, other := range sessions {
+		if other != caller && strconv.FormatInt(other.transactionID.Load(), 10) == id {
+			other.abortIfIdle(0)
+		}
 	}
 }

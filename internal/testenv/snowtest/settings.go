@@ -14,6 +14,7 @@ type settings struct {
 	timezone         string
 	abortOnError     bool
 	jsonResults      bool
+	logsErrors       bool
 	chunkBytes       int
 	lockTimeout      time.Duration
 	statementTimeout time.Duration
@@ -35,6 +36,7 @@ func readSettings(parameters map[string]json.RawMessage, hasWarehouse bool) sett
 		timezone:         cmp.Or(value("TIMEZONE"), "America/Los_Angeles"),
 		abortOnError:     strings.EqualFold(value("TRANSACTION_ABORT_ON_ERROR"), "true"),
 		jsonResults:      strings.EqualFold(value("GO_QUERY_RESULT_FORMAT"), "json"),
+		logsErrors:       !strings.EqualFold(value("OPT_OUT_ERROR_LOGGING"), "true"),
 		lockTimeout:      seconds("LOCK_TIMEOUT", 12*time.Hour),
 		statementTimeout: cmp.Or(seconds("STATEMENT_TIMEOUT_IN_SECONDS", 0), 48*time.Hour),
 	}

@@ -52,7 +52,7 @@ func TestUnquotedNamesFoldAndQuotedOnesDoNot(t *testing.T) {
 	c.fails(2003, `SELECT v FROM s."t"`)
 
 	c.run(`CREATE TABLE s.u ("fareClass" VARCHAR(36), fareClass NUMBER(12,2))`, "CREATE TABLE s.w CLONE s.u")
-	require.Equal(t, "fareClass,VARCHAR(36),COLUMN;FARECLASS,NUMBER(12,2),COLUMN", c.shows("DESCRIBE TABLE s.w"))
+	require.Equal(t, "fareClass,VARCHAR(36),COLUMN,Y,;FARECLASS,NUMBER(12,2),COLUMN,Y,", c.shows("DESCRIBE TABLE s.w"))
 }
 
 func TestBackslashStartsAnEscape(t *testing.T) {

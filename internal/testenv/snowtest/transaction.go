@@ -28,6 +28,7 @@ type transaction struct {
 
 func (s *session) begin() {
 	if !s.explicit.Swap(true) { // a second BEGIN is ignored
+		s.transactionID.Store(s.server.lastTransaction.Add(1))
 		s.server.count(func(u *Usage) { u.Transactions++ })
 	}
 }

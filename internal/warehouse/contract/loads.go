@@ -119,4 +119,36 @@ func fencing(t *trial) {
 	s.load("a commit under the new epoch", s.batch(warehouse.Batch{}), job.Counts{})
 	s.holds("a stale load", row{"1", "kept"})
 	s.standsAt(2, 1)
+	if s.Dialect().Traits().Name == "snowflake" {
+		aborting(s)
+		s.holds("an aborted transaction", row{"1", "kept"})
+		s.bronzeHolds("an aborted transaction", row{"kept"})
+	}
+}
+
+// aborting ends a transaction from outside, as Snowflake does with an idle one. Whether the session's
+// next statements then fail is not documented. They must not be committed.
+func aborting(s *scratch) {
+	t := s.t
+	update := fmt.Sprintf("UPDATE %s SET %s = 'aborted'", s.Name(), t.col("note"))
+	err := t.store.Use(t.ctx, func(session warehouse.Session) error {
+		run := func(statements ...string) error {
+			for _, statement := range statements {
+				if _, err := session.Exec(t.ctx, statement); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+		var id rows
+		if !t.must("begin a transaction", run("BEGIN", update)) ||
+			!t.must("ask for the transaction's id", session.Query(t.ctx, "SELECT CURRENT_TRANSACTION()", nil, id.add)) {
+			return t.err
+		}
+		t.exec(fmt.Sprintf("SELECT SYSTEM$ABORT_TRANSACTION(%s)", id[0][0]))
+		return run("TRUNCATE TABLE "+s.Bronze().String(), update, "COMMIT")
+	})
+	if err == nil {
+		t.mismatch("the COMMIT of an aborted transaction", "an error", "that it succeeded")
+	}
 }

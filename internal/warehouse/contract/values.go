@@ -20,6 +20,7 @@ var edges = []struct {
 	values []string
 }{
 	{"fareClass", kind(schema.Bool), []string{"true", "false"}},
+	{"current_role", text, []string{"a"}},
 	{"a b", kind(schema.Int16), []string{"-32768", "32767"}},
 	{"größe", kind(schema.Int32), []string{"-2147483648", "2147483647"}},
 	{"order", integer, []string{"-9223372036854775808", "9223372036854775807", "9007199254740993"}},
@@ -71,6 +72,17 @@ func edgeValues(t *trial) {
 	}
 	s.load("an update of every value", s.batch(warehouse.Batch{}, moved...), job.Counts{Updated: int64(len(moved))})
 	s.holdsCells("an update", moved)
+
+	// In a VARIANT, a number with an exponent is a double, which Snowflake prints with 16 digits.
+	doubles := moved[0]
+	document := &doubles[len(doubles)-1]
+	*document = "[6.5e-05,3.0000000000000004e-1,0.30000000000000004]"
+	s.load("a load of doubles in JSON", s.batch(warehouse.Batch{}, doubles), job.Counts{Updated: 1})
+	*document = "[0.000065,0.30000000000000004,0.30000000000000004]"
+	if s.Dialect().Traits().RoundsJSON {
+		*document = "[0.000065,0.3,0.30000000000000004]"
+	}
+	s.holdsCells("a load of doubles in JSON", moved)
 }
 
 // holdsCells is holds for wide rows: it names the column that differs.

@@ -25,6 +25,8 @@ func (dialect) Traits() warehouse.Traits {
 
 func (dialect) Fold(name string) string { return name }
 
+func (dialect) FoldTable(name string) string { return name }
+
 func (dialect) TypeName(t schema.Type) string {
 	if t.Kind == schema.Decimal {
 		return fmt.Sprintf(decimalName, t.Precision, t.Scale)
@@ -89,14 +91,6 @@ func (dialect) KeyRows(width int) string {
 }
 
 func (dialect) Prepare() []string { return nil }
-
-func (d dialect) Widen(table warehouse.Name, column string, _, to schema.Type) []string {
-	return []string{fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s TYPE %s", table, warehouse.Quote(column), d.TypeName(to))}
-}
-
-func (dialect) Clone(to, from warehouse.Name) string {
-	return fmt.Sprintf("CREATE OR REPLACE TABLE %s AS SELECT * FROM %s", to, from)
-}
 
 func (dialect) ReplaceView(view warehouse.Name, query string) string {
 	return fmt.Sprintf("CREATE OR REPLACE VIEW %s AS %s", view, query)

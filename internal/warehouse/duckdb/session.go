@@ -134,6 +134,23 @@ func (s *session) IsView(ctx context.Context, table warehouse.Name) (view bool, 
 	return view, err
 }
 
+func (s *session) CheckSchema(context.Context, string) error { return nil }
+
+func (s *session) Widen(ctx context.Context, table warehouse.Name, column schema.Field, to schema.Type) error {
+	_, err := s.Exec(ctx, fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s TYPE %s", table, warehouse.Quote(column.Name), dialect{}.TypeName(to)))
+	return err
+}
+
+// UndoWiden has nothing to do, because Widen is one statement.
+func (s *session) UndoWiden(_ context.Context, _ warehouse.Name, fields []schema.Field) ([]schema.Field, error) {
+	return fields, nil
+}
+
+func (s *session) Clone(ctx context.Context, to, from warehouse.Name) error {
+	_, err := s.Exec(ctx, fmt.Sprintf("CREATE OR REPLACE TABLE %s AS SELECT * FROM %s", to, from))
+	return err
+}
+
 // Stage has nothing to move: DuckDB reads the files where they are.
 func (s *session) Stage(_ context.Context, folder string, files []string) (warehouse.Staged, error) {
 	return warehouse.Staged{Folder: folder, Files: files}, nil

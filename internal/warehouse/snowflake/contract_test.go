@@ -17,6 +17,7 @@ const scratchPrefix = "TM_TEST_"
 
 func TestContractOnTheTestServer(t *testing.T) {
 	server := snowtest.New(t)
+	server.Behave(snowtest.Behaviour{ForgetsAborts: true, RoundsFloatText: true})
 	// The cleanup runs after that of runContract, and so sees its statements too.
 	t.Cleanup(func() {
 		if !t.Failed() {
@@ -27,7 +28,7 @@ func TestContractOnTheTestServer(t *testing.T) {
 	require.Empty(t, server.StagedFiles())
 	require.Zero(t, server.OpenTransactions())
 	t.Logf("%+v", server.Usage())
-	require.Less(t, server.Usage().Statements, 700, "users pay for the write test, and wait for it")
+	require.Less(t, server.Usage().Statements, 850, "users pay for the write test, and wait for it")
 }
 
 func TestContractOnARealAccount(t *testing.T) {

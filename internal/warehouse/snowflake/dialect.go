@@ -13,7 +13,7 @@ const stageName = "_TM_STAGE"
 
 // reservedColumns cannot name a column even in quotes.
 var reservedColumns = []string{
-	"CONSTRAINT", "CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "CURRENT_USER", "LOCALTIME", "LOCALTIMESTAMP",
+	"CONSTRAINT", "CURRENT_DATE", "CURRENT_ROLE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "CURRENT_USER", "LOCALTIME", "LOCALTIMESTAMP",
 }
 
 type dialect struct {
@@ -24,11 +24,14 @@ type dialect struct {
 func Dialect(bronzeSchema string) warehouse.Dialect { return newDialect(bronzeSchema) }
 
 func newDialect(bronzeSchema string) dialect {
-	return dialect{stage: warehouse.Name{Schema: dialect{}.Fold(bronzeSchema), Table: stageName}}
+	return dialect{stage: warehouse.Name{Schema: dialect{}.FoldTable(bronzeSchema), Table: stageName}}
 }
 
 func (dialect) Traits() warehouse.Traits {
-	return warehouse.Traits{Name: "snowflake", Remote: true, UUIDAsText: true}
+	return warehouse.Traits{
+		Name: "snowflake", Remote: true, UUIDAsText: true, ExactNames: true, FetchesFloats: true, RoundsJSON: true,
+		MaxRowBytes: 128 << 20, // COPY reads a row as one VARIANT.
+	}
 }
 
 func (dialect) Fold(name string) string {
@@ -37,6 +40,14 @@ func (dialect) Fold(name string) string {
 		return name + "_"
 	}
 	return name
+}
+
+// FoldTable leaves CURRENT_ROLE as it is, because the first release stored a table of that name so.
+func (d dialect) FoldTable(name string) string {
+	if upper := strings.ToUpper(name); upper == "CURRENT_ROLE" {
+		return upper
+	}
+	return d.Fold(name)
 }
 
 func (dialect) TypeName(t schema.Type) string {
@@ -114,24 +125,6 @@ func (dialect) KeyRows(width int) string {
 func (d dialect) Prepare() []string { return []string{d.createStage()} }
 
 func (d dialect) createStage() string { return "CREATE STAGE IF NOT EXISTS " + d.stage.String() }
-
-func (dialect) Widen(table warehouse.Name, column string, from, to schema.Type) []string {
-	name := warehouse.Quote(column)
-	switch {
-	case castType(from) == castType(to), from.Kind.IsInteger() && to.Scale == 0:
-		return nil
-	case from.Scale == to.Scale:
-		return []string{fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s SET DATA TYPE %s", table, name, castType(to))}
-	default:
-		// ALTER cannot change a scale. One rewrite is atomic, so it is safe to rerun, and it keeps the columns' order.
-		return []string{fmt.Sprintf("CREATE OR REPLACE TABLE %[1]s DEFAULT_DDL_COLLATION = '' COPY GRANTS AS "+
-			"SELECT * REPLACE (CAST(%[2]s AS %[3]s) AS %[2]s) FROM %[1]s", table, name, castType(to))}
-	}
-}
-
-func (dialect) Clone(to, from warehouse.Name) string {
-	return fmt.Sprintf("CREATE OR REPLACE TABLE %s CLONE %s", to, from)
-}
 
 // literal quotes text for Snowflake, where a backslash starts an escape.
 func literal(text string) string {

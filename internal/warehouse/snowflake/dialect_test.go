@@ -59,27 +59,18 @@ func TestKeyRows(t *testing.T) {
 		"SELECT k.n, k.t, k.k0, k.k1 FROM ("+f.target.Dialect().KeyRows(2)+") AS k", `[{"n":4,"t":"[\"7\",null]","k":["7",null]}]`))
 }
 
-func TestWidenCanBeRerun(t *testing.T) {
+func TestFieldsWakeNoWarehouse(t *testing.T) {
 	t.Parallel()
 	f := start(t)
-	session, d := f.session(), f.target.Dialect()
-	require.Empty(t, d.Widen(things, "ID", schema.Type{Kind: schema.Int32}, integer))
-	require.Empty(t, d.Widen(things, "ID", schema.Type{Kind: schema.Float32}, schema.Type{Kind: schema.Float64}))
-
-	run(t, session, insertThing, `ALTER TABLE "BRONZE"."THINGS" ADD COLUMN "REF" `+d.TypeName(schema.Type{Kind: schema.UUID}))
-	for _, step := range [][2]schema.Type{{decimal(38, 0), decimal(22, 2)}, {decimal(22, 2), decimal(30, 2)}} {
-		for range 2 {
-			run(t, session, d.Widen(things, "ID", step[0], step[1])...)
-		}
-	}
-	require.Equal(t, []string{"1.00", null}, cells(t, session, `SELECT TO_VARCHAR("ID"), "REF" FROM `+things.String()))
+	session := f.session()
+	run(t, session, `CREATE TABLE bronze.theirs (fare NUMBER(30,2) DEFAULT 0 NOT NULL, ref VARCHAR(36) COLLATE 'en-ci')`)
 
 	f.server.ResetUsage()
-	fields, err := session.Fields(t.Context(), things)
+	fields, err := session.Fields(t.Context(), warehouse.Name{Schema: "BRONZE", Table: "THEIRS"})
 	require.NoError(t, err)
 	require.Equal(t, []schema.Field{
-		{Name: "ID", Type: decimal(30, 2), Declared: "NUMBER(30,2)"},
-		{Name: "REF", Type: schema.Type{Kind: schema.Text}, Declared: "VARCHAR(36)"},
+		{Name: "FARE", Type: decimal(30, 2), Declared: "NUMBER(30,2)", NotNull: true, HasDefault: true},
+		{Name: "REF", Type: schema.Type{Kind: schema.Text}, Declared: "VARCHAR(36) COLLATE 'en-ci'", Length: 36, Collation: "en-ci"},
 	}, fields)
 	fields, err = session.Fields(t.Context(), warehouse.Name{Schema: "MISSING", Table: "THINGS"})
 	require.NoError(t, err)

@@ -54,6 +54,8 @@ var pinnedParameters = map[string]string{
 	"date_input_format":               "AUTO",
 	"time_input_format":               "AUTO",
 	"timestamp_input_format":          "AUTO",
+	"opt_out_error_logging":           "true",
+	"go_query_result_format":          "ARROW",
 	"rows_per_resultset":              "0",
 	"abort_detached_query":            "true",
 	"client_session_keep_alive":       "true",

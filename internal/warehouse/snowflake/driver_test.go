@@ -91,3 +91,18 @@ func TestHeldType(t *testing.T) {
 		require.Equal(t, want, heldType(declared), declared)
 	}
 }
+
+func TestWhatIsAttachedToAColumn(t *testing.T) {
+	const ddl = `create or replace TABLE PLAIN cluster by (round(clustered, 1))(
+	PLAIN NUMBER(9,2) NOT NULL COMMENT 'it''s (PLAIN), WITH TAG',
+	MASKED NUMBER(9,2) WITH MASKING POLICY #unknown_policy USING (MASKED, CONDITION),
+	CONDITION NUMBER(9,2), CLUSTERED NUMBER(9,2), REGION NUMBER(9,2),
+	"A ""B" NUMBER(9,2) WITH TAG (D.S.PII='x'),
+	POLICY NUMBER(9,2)
+) WITH ROW ACCESS POLICY D.S.P ON (REGION);`
+	for column, want := range map[string]bool{
+		"PLAIN": false, "POLICY": false, "MASKED": true, "CONDITION": true, "CLUSTERED": true, "REGION": true, `A "B`: true,
+	} {
+		require.Equal(t, want, isAttached(ddl, column), column)
+	}
+}

@@ -80,7 +80,19 @@ func statementFault(ctx context.Context, err error, hidden secrets) error {
 		return err
 	}
 	v := statementVerdict(err)
-	return fault.New(v.class, "Snowflake: "+hidden.redact(err), v.remedy)
+	return fault.New(v.class, "Snowflake: "+hidden.redact(withoutValue(err)), v.remedy)
+}
+
+// withoutValue drops the message of a data error, which quotes the value, because errors are stored in Temporal.
+func withoutValue(err error) error {
+	known, ok := errors.AsType[*gosnowflake.SnowflakeError](err)
+	if !ok || !strings.HasPrefix(known.SQLState, "22") {
+		return err
+	}
+	if _, harmless := verdicts[known.Number]; harmless || strings.HasPrefix(known.Message, "SQL compilation error") {
+		return err
+	}
+	return fmt.Errorf("%06d (%s): a value was refused. The query history shows which, under the query id %s", known.Number, known.SQLState, known.QueryID)
 }
 
 func statementVerdict(err error) verdict {

@@ -47,7 +47,9 @@ var (
 		`\s+`, " ",
 		scratchPrefix+`[A-Z0-9]+`, "LANDING",
 		`(?i)(_tm_scratch_)[a-z0-9]{12}`, "${1}1",
-		`'file://[^']*'`, "'file:///tmp/tidemark-put-1/*.parquet'",
+		`'file://[^']*'`, "'file:///tmp/tidemark-put-1/a-0.parquet'",
+		`(_TM_(?:NEW|OLD)_)[A-Z2-7]{8}`, "${1}1",
+		`(ABORT_TRANSACTION\()\d+`, "${1}1",
 		`"_TM_STAGE"/[^']*'`, `"_TM_STAGE"/batch/'`,
 		`FILES = \([^)]*\)`, "FILES = ('a-0.parquet')",
 		`'\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{6}'`, "'2026-03-29 01:00:00.000000'",
@@ -110,6 +112,7 @@ var forSqlfluff = rewrites(
 	` USE_LOGICAL_TYPE = TRUE USE_VECTORIZED_SCANNER = TRUE`, "",
 	`NULL_IF = \(\)`, "NULL_IF = ('')",
 	`\b""\b`, "_",
+	`SYSTEM\$`, "SYSTEM_",
 	`\?`, "'bind'",
 )
 

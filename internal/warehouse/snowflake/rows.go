@@ -16,7 +16,7 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/fault"
 )
 
-// rowReader gives a result of texts and integers as text, whether Snowflake sent it as Arrow or as JSON.
+// rowReader gives a result of texts, integers and floats as text, whether Snowflake sent it as Arrow or as JSON.
 // It reads the result's chunks one by one, as they download. The driver's own rows would hold ten
 // chunks of up to 160 MB, with an interface for every cell.
 type rowReader struct {
@@ -24,22 +24,29 @@ type rowReader struct {
 	each    func(cells [][]byte) bool
 	buffers [][]byte
 	// cells is the current row, with nil for NULL.
-	cells   [][]byte
-	rows    int64
-	stopped bool
+	cells [][]byte
+	rows  int64
+	// repeated is how many of the next rows were given before their chunk was cut.
+	repeated int64
+	stopped  bool
 }
 
 func readRows(ctx context.Context, result gosnowflake.ArrowStreamLoader, each func(cells [][]byte) bool) error {
 	width := len(result.RowTypes())
 	r := &rowReader{each: each, buffers: make([][]byte, width), cells: make([][]byte, width)}
+	format, ok := result.(gosnowflake.QueryResultFormatProvider)
+	isArrow := ok && strings.EqualFold(format.QueryResultFormat(), "arrow")
 	for i, column := range result.RowTypes() {
 		r.buffers[i] = []byte{} // not nil, so that an empty text is not taken for NULL
-		if kind := strings.ToLower(column.Type); kind != "text" && (kind != "fixed" || column.Scale != 0) {
-			return fault.New(fault.Setup, fmt.Sprintf("the column %s arrived as %s, not as text or an integer", column.Name, column.Type), reportIt)
+		kind := strings.ToLower(column.Type)
+		// JSON may round a float.
+		exact := kind == "text" || kind == "fixed" && column.Scale == 0 || kind == "real" && (isArrow || result.TotalRows() == 0)
+		if !exact {
+			return fault.New(fault.Setup, fmt.Sprintf("the column %s arrived as %s, not as text or an integer, or a float in Arrow", column.Name, column.Type), reportIt)
 		}
 	}
 	decode := r.readJSON
-	if f, ok := result.(gosnowflake.QueryResultFormatProvider); ok && strings.EqualFold(f.QueryResultFormat(), "arrow") {
+	if isArrow {
 		decode = r.readArrow
 	}
 	for _, row := range result.JSONData() {
@@ -47,20 +54,40 @@ func readRows(ctx context.Context, result gosnowflake.ArrowStreamLoader, each fu
 	}
 	chunks, err := result.GetBatches()
 	for i := 0; err == nil && !r.stopped && i < len(chunks); i++ {
-		var stream io.ReadCloser
-		if stream, err = chunks[i].GetStream(ctx); err == nil {
-			err = decode(stream)
-			_ = stream.Close()
-		}
+		err = r.readChunk(ctx, &chunks[i], decode)
 	}
-	// A download that is cut between two records looks whole.
 	if err == nil && !r.stopped && r.rows != result.TotalRows() {
 		return fmt.Errorf("%d of a result's %d rows arrived", r.rows, result.TotalRows())
 	}
 	return err
 }
 
+// readChunk downloads a chunk again if it was cut, which spares the query from being run again.
+func (r *rowReader) readChunk(ctx context.Context, chunk *gosnowflake.ArrowStreamBatch, decode func(io.Reader) error) (err error) {
+	const downloads = 3
+	before := r.rows
+	for range downloads {
+		stream, failed := chunk.GetStream(ctx)
+		if failed != nil {
+			return failed // The driver has retried the request.
+		}
+		r.repeated = r.rows - before
+		err = decode(stream)
+		_ = stream.Close()
+		// A download that is cut between two records looks whole.
+		if r.stopped || ctx.Err() != nil || err == nil && r.rows-before >= chunk.NumRows() {
+			break
+		}
+		_ = chunk.Reset()
+	}
+	return err
+}
+
 func (r *rowReader) emit() {
+	if r.repeated > 0 {
+		r.repeated--
+		return
+	}
 	r.rows++
 	r.stopped = r.stopped || !r.each(r.cells)
 }
@@ -116,6 +143,8 @@ func appendCell(b []byte, column arrow.Array, row int) []byte {
 	switch column := column.(type) {
 	case *array.Int64:
 		return strconv.AppendInt(b, column.Value(row), 10)
+	case *array.Float64:
+		return strconv.AppendFloat(b, column.Value(row), 'g', -1, 64)
 	case *array.Decimal128:
 		return column.Value(row).BigInt().Append(b, 10)
 	default:

@@ -16,7 +16,9 @@ func inBothFormats(t *testing.T, test func(t *testing.T, f fixture)) {
 	for _, format := range []string{"arrow", "json"} {
 		t.Run(format, func(t *testing.T) {
 			t.Parallel()
-			test(t, start(t, "go_query_result_format="+format))
+			f := start(t)
+			f.server.Behave(snowtest.Behaviour{OnlyJSON: format == "json"})
+			test(t, f)
 		})
 	}
 }
@@ -29,7 +31,7 @@ func TestResultsAreExactText(t *testing.T) {
 		require.Equal(t, []string{big, "9223372036854775807", "-1", "", null, `\N`}, cells(t, session,
 			"SELECT CAST(? AS NUMBER(38,0)), 9223372036854775807, -1, '', NULL, ?", big, `\N`))
 		require.Empty(t, cells(t, session, `SELECT "ID" FROM `+things.String()))
-		for _, inexact := range []string{"CAST('0.1' AS FLOAT)", "CAST('0.1' AS NUMBER(9,2))", "DATE '1969-12-31'"} {
+		for _, inexact := range []string{"CAST('0.1' AS NUMBER(9,2))", "DATE '1969-12-31'"} {
 			requireFault(t, session.Query(t.Context(), "SELECT "+inexact, nil, nil), fault.Setup, "not as text or an integer")
 		}
 	})
@@ -51,7 +53,7 @@ func TestALargeResultArrivesWholeOrFails(t *testing.T) {
 			})
 			return n, err
 		}
-		downloads := f.server.Inject(snowtest.Fault{Match: snowtest.Download, Skip: 2})
+		downloads := f.server.Inject(snowtest.Fault{Match: snowtest.Download, Skip: 2, Times: -1})
 		n, err := read(5000)
 		require.ErrorIs(t, err, enough)
 		require.Equal(t, 5000, n)
@@ -59,8 +61,21 @@ func TestALargeResultArrivesWholeOrFails(t *testing.T) {
 
 		_, err = read(-1)
 		requireFault(t, err, fault.Transient, "Snowflake")
+
+		downloads.Release()
+		twice := f.server.Inject(snowtest.Fault{Match: snowtest.Download, Skip: 2, Times: 2})
 		n, err = read(-1)
 		require.NoError(t, err)
 		require.Equal(t, rows, n)
+		require.Equal(t, 2, twice.Count())
 	})
+}
+
+func TestAFloatIsReadOnlyFromArrow(t *testing.T) {
+	t.Parallel()
+	f := start(t, "go_query_result_format=json")
+	const statement = "SELECT CAST('0.30000000000000004' AS FLOAT)"
+	require.Equal(t, []string{"0.30000000000000004"}, cells(t, f.session(), statement))
+	f.server.Behave(snowtest.Behaviour{OnlyJSON: true})
+	requireFault(t, f.session().Query(t.Context(), statement, nil, nil), fault.Setup, "not as text or an integer")
 }

@@ -10,12 +10,7 @@ import (
 	"strings"
 
 	"github.com/snowflakedb/gosnowflake/v2"
-
-	"github.com/tidemark-dev/tidemark/internal/schema"
-	"github.com/tidemark-dev/tidemark/internal/warehouse"
 )
-
-var errCommitAfterFailure = errors.New("a statement of this transaction failed, so it cannot commit")
 
 type session struct {
 	target *target
@@ -23,6 +18,8 @@ type session struct {
 	// mayHaveExpired holds from leaving the pool until the first statement.
 	mayHaveExpired bool
 	inTransaction  bool
+	// transaction is the id that BEGIN led to.
+	transaction string
 	// doomed says that a statement of the open transaction failed.
 	doomed bool
 	// failed keeps the session out of the pool, whatever Close is told.
@@ -54,15 +51,29 @@ func (s *session) fail(ctx context.Context, err error) error {
 }
 
 func (s *session) Exec(ctx context.Context, statement string, args ...string) (int64, error) {
-	verb, _, _ := strings.Cut(statement, " ")
-	switch {
-	case verb == "BEGIN":
-		s.inTransaction = true // even if the reply is lost
-	case verb == "COMMIT" && s.doomed:
-		// Snowflake would report success, having kept nothing or only a part.
-		return 0, errCommitAfterFailure
+	switch statement {
+	case "BEGIN":
+		return 0, s.begin(ctx)
+	case "COMMIT":
+		return 0, s.commit(ctx)
+	case "ROLLBACK":
+		return 0, s.end(ctx, statement)
+	default:
+		return s.exec(ctx, statement, args...)
 	}
+}
 
+// run executes statements in order, as they are, until one fails.
+func (s *session) run(ctx context.Context, statements ...string) error {
+	for _, statement := range statements {
+		if _, err := s.exec(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) exec(ctx context.Context, statement string, args ...string) (int64, error) {
 	var result driver.Result
 	err := s.send(ctx, func() (err error) {
 		result, err = s.conn.ExecContext(ctx, statement, binds(args))
@@ -73,9 +84,6 @@ func (s *session) Exec(ctx context.Context, statement string, args ...string) (i
 			return 0, nil
 		}
 		return 0, s.fail(ctx, err)
-	}
-	if verb == "COMMIT" || verb == "ROLLBACK" {
-		s.inTransaction, s.doomed = false, false
 	}
 	if result == driver.ResultNoRows {
 		return 0, nil
@@ -131,34 +139,6 @@ func (s *session) report(ctx context.Context, statement string) (lines []map[str
 		return lines, nil
 	}
 	return nil, err
-}
-
-// Fields uses DESCRIBE, which wakes no warehouse.
-func (s *session) Fields(ctx context.Context, table warehouse.Name) ([]schema.Field, error) {
-	lines, err := s.report(ctx, "DESCRIBE TABLE "+table.String())
-	if n := numberOf(err); n == codeNotFound || n == codeNoSuchObject {
-		s.doomed = s.inTransaction
-		return nil, nil
-	}
-	if err != nil {
-		return nil, s.fail(ctx, err)
-	}
-	fields := make([]schema.Field, len(lines))
-	for i, line := range lines {
-		fields[i] = schema.Field{Name: line["name"], Type: heldType(line["type"]), Declared: line["type"]}
-	}
-	return fields, nil
-}
-
-// IsView uses SHOW, because DESCRIBE answers alike for both. LIKE ignores case and has wildcards, so
-// the names are compared here.
-func (s *session) IsView(ctx context.Context, table warehouse.Name) (bool, error) {
-	pattern := literal(strings.ReplaceAll(table.Table, `\`, "_"))
-	lines, err := s.report(ctx, "SHOW VIEWS LIKE "+pattern+" IN SCHEMA "+warehouse.Quote(table.Schema))
-	if err != nil {
-		return false, s.fail(ctx, err)
-	}
-	return slices.ContainsFunc(lines, func(line map[string]string) bool { return line["name"] == table.Table }), nil
 }
 
 func (s *session) Close(discard bool) {

@@ -2,6 +2,7 @@ package snowflake_test
 
 import (
 	"context"
+	"strconv"
 	"testing"
 	"time"
 
@@ -29,7 +30,7 @@ func TestErrorClasses(t *testing.T) {
 			f.server.Inject(snowtest.Fault{Match: "INSERT", Code: code})
 			run(t, session, "SELECT 1")
 			_, err := session.Exec(t.Context(), insertThing)
-			requireFault(t, err, class, "injected fault")
+			requireFault(t, err, class, strconv.Itoa(code))
 		}
 	}
 }
@@ -120,4 +121,12 @@ func TestExpiredSessionIsReplacedOnlyBeforeItsFirstStatement(t *testing.T) {
 	_, err := session.Exec(t.Context(), "COMMIT")
 	requireFault(t, err, fault.Transient, "390114")
 	require.Equal(t, []string{"0"}, cells(t, f.session(), countThings))
+}
+
+func TestARefusedValueStaysOutOfTheError(t *testing.T) {
+	t.Parallel()
+	_, err := start(t).session().Exec(t.Context(), "SELECT CAST(? AS NUMBER)", planted)
+	require.NotContains(t, err.Error(), planted)
+	requireFault(t, err, fault.Data, "100038 (22018)")
+	require.Regexp(t, "query-[0-9a-f-]{36}", err.Error())
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/snowflakedb/gosnowflake/v2"
 
@@ -27,13 +26,15 @@ func (d dialect) location(folder string) string {
 // globEscaper keeps the driver from reading a folder's name as a pattern.
 var globEscaper = strings.NewReplacer(`*`, `[*]`, `?`, `[?]`, `[`, `[[]`, `\`, `[\\]`)
 
-func (d dialect) put(dir, folder string) string {
+// put names one file. For a presigned URL the driver sends the statement again for each file, and
+// would then ask for the wrong name if it held a wildcard.
+func (d dialect) put(file, folder string) string {
 	return fmt.Sprintf("PUT %s %s PARALLEL = 4 AUTO_COMPRESS = FALSE OVERWRITE = TRUE",
-		literal("file://"+globEscaper.Replace(filepath.ToSlash(dir))+"/*.parquet"), d.location(folder))
+		literal("file://"+globEscaper.Replace(filepath.ToSlash(file))), d.location(folder))
 }
 
-// Stage uploads through a private folder of links. One PUT then takes exactly these files, under
-// names that are plain and never reused, whatever they are called locally.
+// Stage uploads through a private folder of links, under names that are plain and never reused,
+// whatever the files are called locally.
 func (s *session) Stage(ctx context.Context, folder string, files []string) (warehouse.Staged, error) {
 	staged := warehouse.Staged{Folder: folder}
 	if len(files) == 0 {
@@ -49,41 +50,48 @@ func (s *session) Stage(ctx context.Context, folder string, files []string) (war
 		return staged, localFault(err)
 	}
 
-	put := s.target.dialect.put(dir, folder)
-	lines, err := s.upload(ctx, put, len(files))
-	if numberOf(err) == codeNotFound {
-		// Somebody dropped the stage, which holds nothing between loads.
-		if _, err := s.Exec(ctx, s.target.dialect.createStage()); err != nil {
+	for _, name := range staged.Files {
+		if err := s.put(ctx, filepath.Join(dir, name), folder); err != nil {
 			return staged, err
-		}
-		lines, err = s.upload(ctx, put, len(files))
-	}
-	if err != nil {
-		return staged, s.fail(ctx, err)
-	}
-	// PUT reports a file that it skipped only in its result.
-	statuses := map[string]string{}
-	for _, line := range lines {
-		statuses[line["target"]] = line["status"]
-	}
-	for i, name := range staged.Files {
-		if status := statuses[name]; status != "UPLOADED" {
-			return staged, fault.New(fault.Transient, fmt.Sprintf("PUT did not upload %s: its status is %q", files[i], status),
-				"nothing was loaded; the next attempt stages it again")
 		}
 	}
 	return staged, nil
 }
 
+func (s *session) put(ctx context.Context, file, folder string) error {
+	put := s.target.dialect.put(file, folder)
+	lines, err := s.upload(ctx, put)
+	if numberOf(err) == codeNotFound {
+		// Somebody dropped the stage, which holds nothing between loads.
+		if _, err := s.Exec(ctx, s.target.dialect.createStage()); err != nil {
+			return err
+		}
+		lines, err = s.upload(ctx, put)
+	}
+	if err != nil {
+		return s.fail(ctx, err)
+	}
+	// PUT reports a file that it skipped only in its result.
+	var status string
+	if len(lines) == 1 && lines[0]["target"] == filepath.Base(file) {
+		status = lines[0]["status"]
+	}
+	if status != "UPLOADED" {
+		return fault.New(fault.Transient, fmt.Sprintf("PUT did not upload %s: its status is %q", file, status),
+			"nothing was loaded; the next attempt stages it again")
+	}
+	return nil
+}
+
 // upload runs a PUT within a limit, since the driver would wait out a stalled one five times over.
-func (s *session) upload(ctx context.Context, put string, files int) ([]map[string]string, error) {
+func (s *session) upload(ctx context.Context, put string) ([]map[string]string, error) {
 	if s.conn.folder != "" {
 		// The system may have swept it while the session was idle.
 		if err := os.MkdirAll(s.conn.folder, 0o700); err != nil {
 			return nil, localFault(err)
 		}
 	}
-	limit := s.conn.uploadLimit * time.Duration(files)
+	limit := s.conn.uploadLimit
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	lines, err := s.report(gosnowflake.WithFileTransferOptions(ctx, &gosnowflake.SnowflakeFileTransferOptions{MultiPartThreshold: partBytes}), put)

@@ -15,7 +15,7 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/testenv/snowtest"
 )
 
-func TestOnePutTakesExactlyTheFilesWhateverTheirPaths(t *testing.T) {
+func TestPutTakesExactlyTheFilesWhateverTheirPaths(t *testing.T) {
 	f := start(t)
 	odd := filepath.Join(t.TempDir(), `it's a [*]? \n "größe"`)
 	require.NoError(t, os.Mkdir(odd, 0o700))
@@ -30,7 +30,11 @@ func TestOnePutTakesExactlyTheFilesWhateverTheirPaths(t *testing.T) {
 	f.server.ResetUsage()
 	staged, err := session.Stage(t.Context(), "things/date=2026-03-29/1/", files)
 	require.NoError(t, err)
-	require.Len(t, f.server.Statements(), 1)
+	// For a presigned URL the driver sends the statement again, and spoils a wildcard in it.
+	require.Len(t, f.server.Statements(), len(files))
+	for i, put := range f.server.Statements() {
+		require.Contains(t, put, "/"+staged.Files[i]+"' ")
+	}
 	loaded, err := session.Copy(t.Context(), copyIDs(staged))
 	require.NoError(t, err)
 	require.EqualValues(t, 3, loaded)

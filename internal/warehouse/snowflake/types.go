@@ -47,8 +47,18 @@ var (
 	}
 )
 
+// shortLength returns the length of a VARCHAR that could be longer, or else zero.
+func shortLength(declared string) int {
+	parts := declaredType.FindStringSubmatch(declared)
+	if parts == nil || parts[1] != "VARCHAR" || parts[0] == typeNames[schema.Text] {
+		return 0
+	}
+	length, _ := strconv.Atoi(parts[2])
+	return length
+}
+
 // heldType reads a type as DESCRIBE TABLE shows it. A short VARCHAR counts as text, because
-// Snowflake refuses a longer value; a coarse timestamp counts as nothing, because it would round.
+// it can grow in place; a coarse timestamp counts as nothing, because it would round.
 func heldType(declared string) schema.Type {
 	const microseconds = 6
 	parts := declaredType.FindStringSubmatch(declared)

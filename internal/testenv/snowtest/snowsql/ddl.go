@@ -1,12 +1,13 @@
 package snowsql
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
 
 // reservedColumns are refused as column names even in quotes.
-var reservedColumns = strings.Fields("CONSTRAINT CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP CURRENT_USER LOCALTIME LOCALTIMESTAMP")
+var reservedColumns = strings.Fields("CONSTRAINT CURRENT_DATE CURRENT_ROLE CURRENT_TIME CURRENT_TIMESTAMP CURRENT_USER LOCALTIME LOCALTIMESTAMP")
 
 func (p *parser) create() Statement {
 	replace := p.oneOf("OR REPLACE")
@@ -19,7 +20,9 @@ func (p *parser) create() Statement {
 	head := "CREATE" + replace + object + keep + " "
 	switch {
 	case object == " TABLE":
-		return p.createTable(head)
+		s := p.createTable(head)
+		s.Transient, s.Replaces = transient, replace != ""
+		return s
 	case object == " VIEW" && !transient:
 		return p.createView(head)
 	case object == " SCHEMA" && replace == "":
@@ -39,7 +42,7 @@ func (p *parser) createTable(head string) Statement {
 	case p.at("("):
 		s.SQL += p.columnDefinitions(s.Declared)
 	case p.accept("CLONE"):
-		s.Like = p.name()
+		s.Like, s.Clones = p.name(), true
 		s.SQL += "AS SELECT * FROM " + s.Like.String()
 	default:
 		if p.accept("DEFAULT_DDL_COLLATION =") {
@@ -77,7 +80,10 @@ func (p *parser) columnDefinition(declared map[string]string) string {
 		declared[name] = columnType.declared
 	}
 	if columnType.duck == "VARCHAR" && p.accept("COLLATE") {
-		p.collation()
+		// A collation is only reported.
+		if collation := p.take(text); collation != "" {
+			declared[name] += " COLLATE " + Literal(collation)
+		}
 	}
 	sql := Quote(name) + " " + columnType.duck + p.clause("DEFAULT", p.signed) + p.oneOf("NOT NULL")
 	p.oneOf("PRIMARY KEY", "UNIQUE")
@@ -132,7 +138,10 @@ func (p *parser) alterTable() Statement {
 		s.Retyped = p.storedName()
 		p.expect("SET DATA TYPE")
 		to := p.dataType()
-		s.Declared[s.Retyped] = Declared(to.duck)
+		if p.accept("COLLATE") {
+			p.collation()
+		}
+		s.Declared[s.Retyped] = cmp.Or(to.declared, Declared(to.duck))
 		s.SQL += " ALTER COLUMN " + Quote(s.Retyped) + " SET DATA TYPE " + to.duck
 	}
 	return s

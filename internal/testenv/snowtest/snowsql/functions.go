@@ -19,7 +19,7 @@ var functions = map[string]string{
 	"LOWER/1":      "lower(%s)",
 	"UPPER/1":      "upper(%s)",
 	"PARSE_JSON/1": "CAST(CAST(%s AS VARCHAR) AS JSON)",
-	"TO_JSON/1":    "CAST(%s AS VARCHAR)",
+	"TO_JSON/1":    "snowtest_to_json(CAST(%s AS VARCHAR))",
 	"TO_VARCHAR/1": plainText,
 
 	"CONVERT_TIMEZONE/3": "timezone(%[2]s, timezone(%[1]s, %[3]s))",

@@ -92,6 +92,10 @@ func (p *parser) statement() Statement {
 		pattern := p.take(text)
 		p.expect("IN SCHEMA")
 		return Statement{Kind: ShowViews, Table: Name{Schema: p.storedName(), Object: pattern}}
+	case p.accept("SHOW TABLES LIKE"):
+		pattern := p.take(text)
+		p.expect("IN SCHEMA")
+		return Statement{Kind: ShowTables, Table: Name{Schema: p.storedName(), Object: pattern}}
 	case p.accept("CREATE"):
 		return p.create()
 	case p.accept("ALTER TABLE"):
@@ -99,8 +103,7 @@ func (p *parser) statement() Statement {
 	case p.accept("DROP"):
 		return p.drop()
 	default:
-		sql := p.query()
-		return Statement{Kind: Select, SQL: sql, Warehouse: len(p.reads) > 0}
+		return p.controlOrQuery()
 	}
 }
 

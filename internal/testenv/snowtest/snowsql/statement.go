@@ -30,6 +30,12 @@ const (
 	Put
 	List
 	Remove
+	ShowTables
+	ShowWriteFormat
+	GetDDL
+	SetAutocommit
+	CurrentTransaction
+	AbortTransaction
 )
 
 // Statement is a translated statement. Only the fields of its Kind are set.
@@ -37,7 +43,7 @@ type Statement struct {
 	Kind Kind
 	// SQL is for DuckDB. That of a Copy lacks its FROM clause.
 	SQL string
-	// Table is the table, stage or schema that the statement changes or describes. For ShowViews its Object is a pattern.
+	// Table is the table, stage or schema that the statement changes or describes. For a SHOW its Object is a pattern.
 	Table Name
 	// Warehouse says that Snowflake would need a running warehouse.
 	Warehouse bool
@@ -50,6 +56,10 @@ type Statement struct {
 	Retyped string
 	// Like is the table whose columns a new table takes.
 	Like Name
+	// Transient, Replaces and Clones describe a CREATE TABLE.
+	Transient, Replaces, Clones bool
+	// Value is what a SetAutocommit sets, or the id that an AbortTransaction names.
+	Value string
 
 	Location Location
 	// Files is a Copy's FILES list.
