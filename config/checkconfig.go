@@ -49,6 +49,17 @@ func checkTarget(p *problems, t Target, root *node) {
 	}
 }
 
+func checkWorkloadIdentity(p *problems, s *Snowflake, hasBase bool, at place) {
+	switch {
+	case s.PrivateKeyFile != "" || s.PrivateKeyPassphrase.IsSet():
+		p.add(at, "target.snowflake has two ways to sign in: a private key and workload_identity", "keep one")
+	case s.Token.IsSet() != (s.WorkloadIdentity == "oidc"):
+		p.add(at, "target.snowflake.workload_identity needs a token for oidc, and takes none otherwise", "add or remove token")
+	case !hasBase && (s.Account == "" || s.Database == ""):
+		p.add(at, "target.snowflake.workload_identity needs account and database", "add them")
+	}
+}
+
 // checkSignIn lets a DSN or a connection say where to go, and a key or a token stand beside it.
 func checkSignIn(p *problems, s *Snowflake, at place) {
 	hasKey, hasBase := s.PrivateKeyFile != "", s.DSN.IsSet() || s.Connection != ""
@@ -57,8 +68,10 @@ func checkSignIn(p *problems, s *Snowflake, at place) {
 		p.add(at, "target.snowflake has two ways to sign in: private_key_file and token", "keep one")
 	case s.DSN.IsSet() && s.Connection != "":
 		p.add(at, "target.snowflake has two ways to sign in: connection and dsn", "keep one")
+	case s.WorkloadIdentity != "":
+		checkWorkloadIdentity(p, s, hasBase, at)
 	case !hasKey && !hasBase && !s.Token.IsSet():
-		p.add(at, "target.snowflake has no way to sign in", "give one of private_key_file, token, connection and dsn")
+		p.add(at, "target.snowflake has no way to sign in", "give one of private_key_file, token, workload_identity, connection and dsn")
 	case !hasKey && s.PrivateKeyPassphrase.IsSet():
 		p.add(at, "target.snowflake has private_key_passphrase but no private_key_file", "name the key's file, or remove the passphrase")
 	case !hasBase:

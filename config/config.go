@@ -97,6 +97,8 @@ type Snowflake struct {
 	Token                Secret
 	Connection           string
 	DSN                  Secret
+	// WorkloadIdentity is aws, azure, gcp, or oidc, whose identity token is Token.
+	WorkloadIdentity string
 }
 
 // Worker holds the addresses that the worker command serves.

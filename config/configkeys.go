@@ -66,6 +66,7 @@ func snowflake(into **Snowflake) setting {
 		key{"private_key_file", filePath(&s.PrivateKeyFile)},
 		key{"private_key_passphrase", secret(&s.PrivateKeyPassphrase, nil)},
 		key{"token", secret(&s.Token, nil)},
+		key{"workload_identity", choice(func(word string) { s.WorkloadIdentity = word }, "aws", "azure", "gcp", "oidc")},
 		key{"connection", text(&s.Connection)},
 		key{"dsn", secret(&s.DSN, nil)},
 	)

@@ -21,6 +21,9 @@ func (c *Config) Fingerprint() (string, error) {
 	needed := []Secret{source.URL}
 	if s := target.Snowflake; s != nil {
 		parts = append(parts, s.Account, s.User, s.Role, s.Warehouse, s.Database, s.PrivateKeyFile, s.Connection)
+		if s.WorkloadIdentity != "" {
+			parts = append(parts, s.WorkloadIdentity)
+		}
 		needed = append(needed, s.PrivateKeyPassphrase, s.Token, s.DSN)
 	}
 	if ssh := source.SSH; ssh != nil {

@@ -101,7 +101,7 @@ func (t *Table) describe(ctx context.Context) error {
 }
 
 func (t *Table) survey(ctx context.Context) (err error) {
-	t.Survey, err = t.Replica.Survey(ctx)
+	t.Survey, err = t.Replica.SurveyExpecting(ctx, t.Job.Position.Seq)
 	t.Ledger = t.Survey.Ledger()
 	return err
 }

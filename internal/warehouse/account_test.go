@@ -148,3 +148,18 @@ func TestAShortVarcharGrows(t *testing.T) {
 	w.exec("MERGE INTO landing.things AS r USING (SELECT 'longer' AS v) AS b ON FALSE WHEN NOT MATCHED THEN INSERT (note) VALUES (b.v)")
 	require.Equal(t, "[longer]", w.shows("SELECT note FROM landing.things"))
 }
+
+func TestAMissingCommitIsLookedForOnANewSession(t *testing.T) {
+	server, old, other := twoWorkers(t)
+	require.NoError(t, server.FreezeSessions())
+	other.load(other.batch("b", 1, 3, 1))
+	require.Zero(t, old.survey().Seq(), "the old session misses the commit")
+
+	server.ResetUsage()
+	for range 2 {
+		survey, err := old.SurveyExpecting(t.Context(), 1)
+		require.NoError(t, err)
+		require.EqualValues(t, 1, survey.Seq())
+		require.Equal(t, 1, server.Usage().Logins)
+	}
+}

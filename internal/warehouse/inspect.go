@@ -79,6 +79,17 @@ func (r *Replica) Survey(ctx context.Context) (survey Survey, err error) {
 	return survey, err
 }
 
+// SurveyExpecting is Survey for a caller who knows that a receipt was committed. If that is missing, it looks
+// again on a new session, because an older one may not see another's commit, and the table would be held.
+func (r *Replica) SurveyExpecting(ctx context.Context, seq int64) (Survey, error) {
+	survey, err := r.Survey(ctx)
+	if err != nil || survey.Seq() >= seq || !r.dialect.Traits().Remote {
+		return survey, err
+	}
+	r.target.Renew()
+	return r.Survey(ctx)
+}
+
 func (r *Replica) surveyWhole(ctx context.Context, session Session, survey *Survey) error {
 	// Naming a column of ours makes the target refuse the query if somebody's table has taken bronze's place.
 	bronze := fmt.Sprintf("(SELECT COUNT(b.%s) FROM %s AS b WHERE 1 = 0)", r.col(schema.KeyHashColumn), r.bronzeTable)

@@ -13,6 +13,8 @@ type Target interface {
 	Dialect() Dialect
 	// Session returns a session with no open transaction, for one goroutine.
 	Session(ctx context.Context) (Session, error)
+	// Renew makes every later session see all that has been committed by now.
+	Renew()
 	// Release lets go of what other people may be waiting for, if no session is open.
 	Release() error
 	Close() error

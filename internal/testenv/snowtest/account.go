@@ -2,7 +2,9 @@ package snowtest
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -110,4 +112,20 @@ func (s *session) showWriteFormat(ctx context.Context, of snowsql.Name) (replyDa
 		format = "ICEBERG"
 	}
 	return report([]string{"key", "value"}, []string{"DEFAULT_METADATA_WRITE_FORMAT", format}), nil
+}
+
+// FreezeSessions keeps the open sessions from seeing later commits, as an older session of Snowflake's may
+// for a while. They must be idle.
+func (s *Server) FreezeSessions() error {
+	s.mu.Lock()
+	sessions := slices.Collect(maps.Values(s.sessions))
+	s.mu.Unlock()
+	var errs []error
+	for _, session := range sessions {
+		session.busy.Lock()
+		session.tx.begun = true
+		errs = append(errs, session.control("BEGIN"), session.control("SELECT count(*) FROM "+loadsTable))
+		session.busy.Unlock()
+	}
+	return errors.Join(errs...)
 }

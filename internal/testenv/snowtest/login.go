@@ -20,6 +20,8 @@ type Credentials struct {
 	// Token is a programmatic access token.
 	Token      string
 	OAuthToken string
+	// IdentityToken is a workload's, from an OIDC provider.
+	IdentityToken string
 }
 
 // Require makes the server check credentials. Until then it accepts any.
@@ -34,6 +36,7 @@ type loginRequest struct {
 	Authenticator string                     `json:"AUTHENTICATOR"`
 	Password      string                     `json:"PASSWORD"`
 	Token         string                     `json:"TOKEN"`
+	Provider      string                     `json:"PROVIDER"`
 	Parameters    map[string]json.RawMessage `json:"SESSION_PARAMETERS"`
 }
 
@@ -89,6 +92,10 @@ func (c *Credentials) check(r loginRequest) error {
 	case "PROGRAMMATIC_ACCESS_TOKEN":
 		if !equal(r.Token, c.Token) {
 			return refusal(394400, rejected, "Programmatic access token is invalid.")
+		}
+	case "WORKLOAD_IDENTITY":
+		if r.Provider != "OIDC" || !equal(r.Token, c.IdentityToken) {
+			return refusal(394700, rejected, "The workload's identity is not known.")
 		}
 	case "OAUTH":
 		if !equal(r.Token, c.OAuthToken) {

@@ -212,6 +212,9 @@ func (t *Target) sessionClosed() {
 	})
 }
 
+// Renew does nothing: each statement sees all earlier commits.
+func (t *Target) Renew() {}
+
 // Release implements warehouse.Target.
 func (t *Target) Release() error {
 	t.mu.Lock()

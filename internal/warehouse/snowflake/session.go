@@ -13,8 +13,9 @@ import (
 )
 
 type session struct {
-	target *target
-	conn   *connection
+	target     *target
+	conn       *connection
+	generation int64
 	// mayHaveExpired holds from leaving the pool until the first statement.
 	mayHaveExpired bool
 	inTransaction  bool
@@ -153,7 +154,7 @@ func (s *session) Close(discard bool) {
 		defer cancel()
 		_, _ = conn.ExecContext(ctx, "ROLLBACK", nil)
 	}
-	if discard || s.failed || s.inTransaction || !s.target.keep(conn) {
+	if discard || s.failed || s.inTransaction || !s.target.keep(conn, s.generation) {
 		conn.close()
 	}
 }

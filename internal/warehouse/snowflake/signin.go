@@ -116,7 +116,7 @@ func driverConfig(s config.Snowflake) (*gosnowflake.Config, error) {
 func baseConfig(s config.Snowflake) (*gosnowflake.Config, error) {
 	switch {
 	case s.DSN.IsSet():
-		return parseDSN(s.DSN, s.PrivateKeyFile != "" || s.Token.IsSet())
+		return parseDSN(s.DSN, s.PrivateKeyFile != "" || s.Token.IsSet() || s.WorkloadIdentity != "")
 	case s.Connection != "":
 		return namedConnection(s.Connection)
 	default:
@@ -164,6 +164,11 @@ func setAccount(c *gosnowflake.Config, account string) {
 
 func setCredentials(c *gosnowflake.Config, s config.Snowflake) error {
 	switch {
+	case s.WorkloadIdentity != "":
+		token, err := s.Token.Reveal()
+		c.Authenticator, c.WorkloadIdentityProvider = gosnowflake.AuthTypeWorkloadIdentityFederation, strings.ToUpper(s.WorkloadIdentity)
+		c.Token, c.TokenFilePath = strings.TrimSpace(token), ""
+		return err
 	case s.PrivateKeyFile != "":
 		passphrase, err := s.PrivateKeyPassphrase.Reveal()
 		if err != nil {
@@ -179,7 +184,7 @@ func setCredentials(c *gosnowflake.Config, s config.Snowflake) error {
 	case c.Authenticator == gosnowflake.AuthTypeSnowflake && c.Password == "",
 		c.Authenticator == gosnowflake.AuthTypeJwt && c.PrivateKey == nil:
 		return fault.New(fault.Usage, "there is nothing to sign in to Snowflake with",
-			"set private_key_file or token under target.snowflake")
+			"set private_key_file or token, or workload_identity, under target.snowflake")
 	default:
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/rsa"
+	"encoding/base64"
 	"encoding/pem"
 	"fmt"
 	"net"
@@ -170,4 +171,21 @@ func TestStalledSignInEnds(t *testing.T) {
 	defer cancel()
 	_, err := openWith(t, byDSN(server.DSN()), "bronze").Session(ctx)
 	require.ErrorIs(t, err, context.DeadlineExceeded)
+}
+
+// The other providers ask their cloud's metadata service, so no test signs in with them.
+func TestAnOIDCWorkloadSignsIn(t *testing.T) {
+	t.Setenv("SNOWFLAKE_WIF_ALLOWED_HOST_SUFFIXES", "127.0.0.1") // the driver's setting for a host that is not Snowflake's
+	server := snowtest.New(t)
+	token := func(subject string) string {
+		encode := func(text string) string { return base64.RawURLEncoding.EncodeToString([]byte(text)) }
+		return encode(`{"alg":"RS256"}`) + "." + encode(`{"iss":"test","sub":"`+subject+`"}`) + "." + planted + "A"
+	}
+	server.Require(snowtest.Credentials{IdentityToken: token("worker")})
+	settings := byDSN(server.DSN())
+	settings.WorkloadIdentity, settings.Token = "oidc", config.NewSecret(token("worker"))
+	require.NoError(t, signIn(t, settings))
+
+	settings.Token = config.NewSecret(token("stranger"))
+	requireFault(t, signIn(t, settings), fault.Setup, "identity is not known")
 }

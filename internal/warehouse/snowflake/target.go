@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/fault"
@@ -24,6 +25,8 @@ type target struct {
 	mu     sync.Mutex
 	idle   []*connection
 	closed bool
+	// generation counts the calls of Renew. A session from an earlier one is not kept.
+	generation atomic.Int64
 }
 
 // Open returns the target. It reads no secret and makes no connection until the first Session.
@@ -40,17 +43,18 @@ func Open(cfg config.Target, pipeline string) (warehouse.Target, error) {
 func (t *target) Dialect() warehouse.Dialect { return t.dialect }
 
 func (t *target) Session(ctx context.Context) (warehouse.Session, error) {
+	generation := t.generation.Load()
 	conn, err := t.takeIdle()
 	if err != nil {
 		return nil, err
 	}
 	if conn != nil {
-		return &session{target: t, conn: conn, mayHaveExpired: true}, nil
+		return &session{target: t, conn: conn, generation: generation, mayHaveExpired: true}, nil
 	}
 	if conn, err = t.signIn.connect(ctx); err != nil {
 		return nil, err
 	}
-	return &session{target: t, conn: conn}, nil
+	return &session{target: t, conn: conn, generation: generation}, nil
 }
 
 // takeIdle prefers the session used last, which is sure to see the latest commit.
@@ -68,10 +72,10 @@ func (t *target) takeIdle() (*connection, error) {
 }
 
 // keep offers a clean session to the pool, and reports whether the pool took it.
-func (t *target) keep(conn *connection) bool {
+func (t *target) keep(conn *connection, generation int64) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.closed || len(t.idle) >= maxIdle {
+	if t.closed || generation != t.generation.Load() || len(t.idle) >= maxIdle {
 		return false
 	}
 	t.idle = append(t.idle, conn)
@@ -81,10 +85,12 @@ func (t *target) keep(conn *connection) bool {
 // Release does nothing: an idle session blocks nobody.
 func (t *target) Release() error { return nil }
 
-func (t *target) Close() error {
+// Renew retires every session so far, because Snowflake promises only a new one all earlier commits.
+func (t *target) Renew() {
 	t.mu.Lock()
 	idle := t.idle
-	t.idle, t.closed = nil, true
+	t.idle = nil
+	t.generation.Add(1)
 	t.mu.Unlock()
 
 	var signOuts sync.WaitGroup
@@ -92,5 +98,12 @@ func (t *target) Close() error {
 		signOuts.Go(conn.close)
 	}
 	signOuts.Wait()
+}
+
+func (t *target) Close() error {
+	t.mu.Lock()
+	t.closed = true
+	t.mu.Unlock()
+	t.Renew()
 	return t.signIn.scratch.Close()
 }
