@@ -12,8 +12,9 @@ import (
 
 // stopWait is an order whose answer waits until some jobs have stopped.
 type stopWait struct {
-	ask  Ask
-	jobs []*running
+	members []*Member
+	ask     Ask
+	jobs    []*running
 }
 
 // chosenMembers returns those that an ask names, or all.
@@ -77,7 +78,7 @@ func (t *table) pauseMembers(ctx workflow.Context, ask Ask, members []*Member) {
 
 // answerOnceStopped answers when the members' running jobs have ended, and the running cut too if withCut.
 func (t *table) answerOnceStopped(ask Ask, waits bool, members []*Member, withCut bool) {
-	wait := stopWait{ask: ask}
+	wait := stopWait{ask: ask, members: members}
 	for _, r := range t.memberJobs {
 		if waits && slices.Contains(members, t.memberOf(r.Ticket)) {
 			wait.jobs = append(wait.jobs, r)
@@ -86,16 +87,22 @@ func (t *table) answerOnceStopped(ask Ask, waits bool, members []*Member, withCu
 	if waits && withCut && t.running != nil {
 		wait.jobs = append(wait.jobs, t.running)
 	}
-	if wait.jobs == nil {
+	if wait.jobs == nil && !t.clearsUp(wait) {
 		t.answer(Outcome{Ending: job.Succeeded}, ask.Reply)
 	} else {
 		t.stopWaits = append(t.stopWaits, wait)
 	}
 }
 
+// clearsUp reports whether a cancel has a discard still to end. A sync that came before that would find its member busy.
+func (t *table) clearsUp(w stopWait) bool {
+	discards := t.busyMembers(func(k *Ticket) bool { return k.kind() == job.Discard })
+	return w.ask.Order == Cancel && slices.ContainsFunc(w.members, func(m *Member) bool { return discards[m.id()] })
+}
+
 func (t *table) answerStopWaits(ctx workflow.Context) {
 	t.stopWaits = slices.DeleteFunc(t.stopWaits, func(w stopWait) bool {
-		if slices.ContainsFunc(w.jobs, func(r *running) bool { return r == t.running || slices.Contains(t.memberJobs, r) }) {
+		if slices.ContainsFunc(w.jobs, func(r *running) bool { return r == t.running || slices.Contains(t.memberJobs, r) }) || t.clearsUp(w) {
 			return false
 		}
 		// Whoever waited for the jobs to stop gets their whole pause, however long that took.
