@@ -73,11 +73,14 @@ func (s *Set) settle() []warehouse.Bucket {
 }
 
 // Len counts the hashes.
-func (s *Set) Len() (n int64) {
+func (s *Set) Len() int64 { return s.Total().Count }
+
+// Total summarises the hashes as one bucket.
+func (s *Set) Total() (total warehouse.Bucket) {
 	for _, bucket := range s.settle() {
-		n += bucket.Count
+		total.Merge(bucket)
 	}
-	return n
+	return total
 }
 
 // Buckets implements Side.

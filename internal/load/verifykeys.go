@@ -37,6 +37,8 @@ type Verifier struct {
 	ByValue bool
 	// Unclaimed says that the replica has no stored hashes, so only values can be compared.
 	Unclaimed bool
+	// TotalsFirst fetches the replica's hashes only if their totals differ from the source's.
+	TotalsFirst bool
 }
 
 // Verifier returns one that compares stored hashes.
@@ -105,16 +107,31 @@ func (v Verifier) classify(key schema.Key, s *keyState, found *Differences) erro
 
 func (v Verifier) lookUpHashes(ctx context.Context, keys []schema.Key, seen map[schema.Key]*keyState) error {
 	layout := v.Snapshot.Layout
+	var sourceRows, sourceKeys warehouse.Bucket
 	err := v.Snapshot.CopyRows(ctx, postgres.Filter{Keys: keys}, batch.NewDigester(layout, v.Options, func(d batch.Digest) error {
 		key, err := batch.DecodeKey(layout, d.RawKey)
 		// A case-insensitive key may answer for another spelling, which the target counts as another row.
 		if s := seen[key]; s != nil {
 			s.inSource, s.hashes = s.inSource+1, [2]int64{d.Row, d.Key}
+			sourceRows.Add(d.Row)
+			sourceKeys.Add(d.Key)
 		}
 		return err
 	}))
 	if err != nil {
 		return err
+	}
+	if v.TotalsFirst {
+		replicaRows, replicaKeys, err := v.Replica.TotalsOf(ctx, keys)
+		if err != nil {
+			return err
+		}
+		if replicaRows == sourceRows && replicaKeys == sourceKeys {
+			for _, s := range seen {
+				s.inReplica = s.inSource
+			}
+			return nil
+		}
 	}
 	return v.Replica.Hashes(ctx, keys, func(key schema.Key, rowHash, keyHash int64) {
 		if s := seen[key]; s != nil {

@@ -56,6 +56,8 @@ func (f *finder) find(ctx context.Context, filter postgres.Filter, c job.Compari
 			return load.Differences{}, err
 		}
 	}
+	// A sweep names every row that was written, and a sync has loaded nearly all of those.
+	f.TotalsFirst = f.sweeps(c) && f.Replica.Dialect().Traits().Remote
 	found, err := f.VerifyKeys(ctx, suspects)
 	found.Unmatched = surplus
 	found.Read = max(found.Read, f.scanned)

@@ -47,7 +47,10 @@ func (f *finder) scanHashes(ctx context.Context, filter postgres.Filter, c job.C
 		return err
 	}
 	defer source.Close()
-	target := &storedHashes{replica: f.Replica, selection: f.selection(filter), column: column}
+	target := &storedHashes{replica: f.Replica, selection: f.selection(filter), column: column, n: buckets}
+	// A local target gives its buckets almost as cheaply as their total, and does so while the source is read.
+	totalFirst := f.Replica.Dialect().Traits().Remote && buckets > 1
+	var total warehouse.Bucket
 	err = together(ctx, func(ctx context.Context) error {
 		return f.Snapshot.Copy(ctx, layout, filter, load.Meter(ctx, f.Snapshot.Table, batch.NewDigester(layout, f.Options, func(d batch.Digest) error {
 			if !keysOnly {
@@ -64,7 +67,11 @@ func (f *finder) scanHashes(ctx context.Context, filter postgres.Filter, c job.C
 			return source.Add(d.Key, d.RawKey)
 		})))
 	}, func(ctx context.Context) (err error) {
-		target.buckets, err = f.Replica.Buckets(ctx, target.selection, column, buckets)
+		if totalFirst {
+			total, err = f.Replica.Total(ctx, target.selection, column)
+		} else {
+			_, err = target.Buckets(ctx)
+		}
 		return err
 	})
 	if err != nil {
@@ -72,6 +79,9 @@ func (f *finder) scanHashes(ctx context.Context, filter postgres.Filter, c job.C
 	}
 	if !keysOnly {
 		f.scanned = source.Len()
+	}
+	if totalFirst && total == source.Total() {
+		return nil
 	}
 	return diff.Compare(ctx, source, target, found)
 }
@@ -81,13 +91,20 @@ type storedHashes struct {
 	replica   *warehouse.Replica
 	selection warehouse.Selection
 	column    string
-	buckets   []warehouse.Bucket
+	n         int
+	// buckets is nil until they have been fetched.
+	buckets []warehouse.Bucket
 }
 
-func (s *storedHashes) Buckets(context.Context) ([]warehouse.Bucket, error) { return s.buckets, nil }
+func (s *storedHashes) Buckets(ctx context.Context) (_ []warehouse.Bucket, err error) {
+	if s.buckets == nil {
+		s.buckets, err = s.replica.Buckets(ctx, s.selection, s.column, s.n)
+	}
+	return s.buckets, err
+}
 
 func (s *storedHashes) Each(ctx context.Context, buckets []int, each func(int64, func() schema.Key)) error {
-	return s.replica.InBuckets(ctx, s.selection, s.column, len(s.buckets), buckets, each)
+	return s.replica.InBuckets(ctx, s.selection, s.column, s.n, buckets, each)
 }
 
 // scanValues compares the replica's real values with those that the source works out for itself.

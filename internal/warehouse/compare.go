@@ -21,9 +21,12 @@ type Bucket struct {
 }
 
 // Add puts a hash in the bucket.
-func (b *Bucket) Add(hash int64) {
-	b.Count++
-	b.Sum = (b.Sum + hash) & math.MaxInt64
+func (b *Bucket) Add(hash int64) { b.Merge(Bucket{1, hash}) }
+
+// Merge puts another bucket's hashes in the bucket.
+func (b *Bucket) Merge(other Bucket) {
+	b.Count += other.Count
+	b.Sum = (b.Sum + other.Sum) & math.MaxInt64
 }
 
 func (r *Replica) sumOf(hash string) string {
@@ -57,6 +60,12 @@ func (r *Replica) Buckets(ctx context.Context, s Selection, column string, n int
 	})
 }
 
+// Total summarises a stored hash column as one bucket.
+func (r *Replica) Total(ctx context.Context, s Selection, column string) (Bucket, error) {
+	buckets, err := r.Buckets(ctx, s, column, 1)
+	return buckets[0], err
+}
+
 // InBuckets calls each with the hash of every row in the given buckets. Its key function is valid
 // during the call only.
 func (r *Replica) InBuckets(ctx context.Context, s Selection, column string, n int, buckets []int, each func(hash int64, key func() schema.Key)) error {
@@ -82,6 +91,22 @@ func (r *Replica) InBuckets(ctx context.Context, s Selection, column string, n i
 		}
 		return err
 	})
+}
+
+// TotalsOf summarises the hashes that Hashes would fetch.
+func (r *Replica) TotalsOf(ctx context.Context, keys []schema.Key) (rowHashes, keyHashes Bucket, err error) {
+	err = r.eachKeyList(keys, func(list keyList) error {
+		statement := fmt.Sprintf("SELECT COUNT(*), %s, COUNT(*), %s FROM %s AS r, %s WHERE %s AND %s",
+			r.sumOf(r.hashOf(schema.HashColumn)), r.sumOf(r.hashOf(schema.KeyHashColumn)), r.table, list.from, list.on("r"), r.live())
+		return r.query(ctx, statement, []string{list.arg}, func(row [][]byte) error {
+			ofRows, rowsErr := parseBucket(row)
+			ofKeys, keysErr := parseBucket(row[2:])
+			rowHashes.Merge(ofRows)
+			keyHashes.Merge(ofKeys)
+			return errors.Join(rowsErr, keysErr)
+		})
+	})
+	return rowHashes, keyHashes, err
 }
 
 // Hashes calls each with the stored hashes of every live row that has one of the keys.
