@@ -119,7 +119,7 @@ func (s *Store) create(ctx context.Context, table Name, fields []field) error {
 		return first
 	}
 	return s.Use(ctx, func(session Session) error {
-		if err := execAll(ctx, session, "CREATE SCHEMA IF NOT EXISTS "+Quote(table.Schema)); err != nil {
+		if err := execAll(ctx, session, s.createSchema(table.Schema)); err != nil {
 			// The schema may exist, and then the first error is the cause.
 			return fault.Wrap(fault.ClassOf(err), fmt.Errorf("create %s: %w\nthen create its schema, in case that is missing: %w", table, first, err), "")
 		}
@@ -128,6 +128,15 @@ func (s *Store) create(ctx context.Context, table Name, fields []field) error {
 		}
 		return nil
 	})
+}
+
+// createSchema leaves a schema that exists as it is, since it may be another pipeline's.
+func (s *Store) createSchema(name string) string {
+	if name == s.bronze && name != s.schema && s.dialect.Traits().TimeTravel {
+		// Every load rewrites bronze, and all that is in its schema can be made again.
+		return "CREATE TRANSIENT SCHEMA IF NOT EXISTS " + Quote(name) + " DATA_RETENTION_TIME_IN_DAYS = 0"
+	}
+	return "CREATE SCHEMA IF NOT EXISTS " + Quote(name)
 }
 
 func (s *Store) declare(fields []field) string {

@@ -100,6 +100,8 @@ type Traits struct {
 	FetchesFloats bool
 	// RoundsJSON says that a number in JSON that is held as a double comes back with 16 digits.
 	RoundsJSON bool
+	// TimeTravel says that overwritten data is kept and billed, unless its schema is transient and retains nothing.
+	TimeTravel bool
 	// MaxRowBytes is the size from which a row cannot be loaded, or zero.
 	MaxRowBytes int
 	// BeginReadOnly starts a transaction that cannot write. It is empty if the target has none.

@@ -39,6 +39,8 @@ func (s *Server) behaves() Behaviour {
 // Properties are what an administrator sets on a table. They are lost when the table is replaced.
 type Properties struct {
 	Transient bool
+	// NoTimeTravel is only reported. It is a schema's, whose properties are those of the table "".
+	NoTimeTravel bool
 	// ErrorLogging makes a MERGE of a NULL into a NOT NULL column succeed. It then skips all rows,
 	// where Snowflake skips the bad ones.
 	ErrorLogging bool

@@ -28,9 +28,13 @@ func (s *session) define(ctx context.Context, st snowsql.Statement) error {
 	if st.Clones && !st.Transient && s.server.propertiesOf(st.Like).Transient {
 		return refusal(2120, "0A000", "SQL compilation error: Transient object cannot be cloned to a permanent object.")
 	}
+	describes := st.Replaces || st.Transient
+	if st.Table.Object == "" { // IF NOT EXISTS leaves a schema as it is.
+		describes = s.requireSchema(ctx, "Schema", st.Table) != nil
+	}
 	_, err := s.change(ctx, snowsql.Name{}, func() (replyData, error) { return done(), s.alterCatalog(ctx, st) })
-	if err == nil && (st.Replaces || st.Transient) {
-		s.server.SetProperties(st.Table.Schema, st.Table.Object, Properties{Transient: st.Transient})
+	if err == nil && describes {
+		s.server.SetProperties(st.Table.Schema, st.Table.Object, Properties{Transient: st.Transient, NoTimeTravel: st.NoTimeTravel})
 	}
 	if err == nil && st.Kind == snowsql.DropSchema {
 		return s.server.stages.dropSchema(st.Table.Schema)

@@ -29,7 +29,7 @@ func newDialect(bronzeSchema string) dialect {
 
 func (dialect) Traits() warehouse.Traits {
 	return warehouse.Traits{
-		Name: "snowflake", Remote: true, UUIDAsText: true, ExactNames: true, FetchesFloats: true, RoundsJSON: true,
+		Name: "snowflake", Remote: true, UUIDAsText: true, ExactNames: true, FetchesFloats: true, RoundsJSON: true, TimeTravel: true,
 		MaxRowBytes: 128 << 20, // COPY reads a row as one VARIANT.
 	}
 }

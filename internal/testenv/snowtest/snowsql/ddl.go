@@ -26,7 +26,10 @@ func (p *parser) create() Statement {
 	case object == " VIEW" && !transient:
 		return p.createView(head)
 	case object == " SCHEMA" && replace == "":
-		return Statement{Kind: DDL, SQL: head + p.identifier()}
+		schema := p.storedName()
+		s := Statement{Kind: DDL, Table: Name{Schema: schema}, SQL: head + Quote(schema), Transient: transient}
+		s.NoTimeTravel = p.accept("DATA_RETENTION_TIME_IN_DAYS =") && p.take(number) == "0"
+		return s
 	case object == " STAGE" && replace == "" && !transient:
 		return Statement{Kind: CreateStage, Table: p.name(), Force: keep != ""}
 	default:

@@ -58,6 +58,8 @@ type Statement struct {
 	Like Name
 	// Transient, Replaces and Clones describe a CREATE TABLE.
 	Transient, Replaces, Clones bool
+	// NoTimeTravel describes a CREATE SCHEMA, as Transient also does.
+	NoTimeTravel bool
 	// Value is what a SetAutocommit sets, or the id that an AbortTransaction names.
 	Value string
 
