@@ -95,6 +95,7 @@ func (g *Group) Commit(ctx context.Context, cut Cut) (receipts []ledger.Receipt,
 	}
 	if err == nil {
 		g.Head = Survey{Head: &loads[0].receipt, Ready: true, epoch: cut.Own.Lease.Epoch, fenceSeq: loads[0].receipt.Seq}
+		g.tidy(ctx, loads...)
 	}
 	return receipts, err
 }
@@ -132,16 +133,15 @@ func (g *Group) commit(ctx context.Context, session Session, cut Cut, all []Memb
 			own.receipt.Counts.Add(l.receipt.Counts)
 		}
 		for _, list := range cut.Lists {
-			if err := list.Replica.changeList(ctx, session, list.ListChange); err != nil {
+			if err := own.changeListOf(ctx, list.Replica, list.ListChange); err != nil {
 				return err
 			}
 		}
-		if cut.Members != nil {
-			if err := g.replaceMembers(ctx, session, cut.Members(receipts)); err != nil {
-				return err
-			}
+		if err := own.apply(ctx); err != nil || cut.Members == nil {
+			return err
 		}
-		return own.apply(ctx)
+		// This comes last, because on Snowflake other groups wait from its DELETE until the commit.
+		return g.replaceMembers(ctx, session, cut.Members(receipts))
 	})
 	if err != nil || !g.dialect.Traits().Remote {
 		return receipts, err

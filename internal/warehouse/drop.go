@@ -36,7 +36,7 @@ func (r *Replica) Drop(ctx context.Context) error {
 }
 
 // usedTables returns the shared tables that hold rows of the replica. Asking spares the others a
-// DELETE, whose lock on Snowflake would wait for other replicas' loads.
+// DELETE, whose lock on Snowflake others would have to wait for.
 func (r *Replica) usedTables(ctx context.Context, session Session) (used []Name, err error) {
 	var counts, args []string
 	for _, table := range ownTables {

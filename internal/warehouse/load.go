@@ -124,6 +124,9 @@ func (r *Replica) Load(ctx context.Context, b Batch) (ledger.Receipt, error) {
 	for range maxOvertakes {
 		// Being overtaken discards the session, and a new one sees the commit that came first.
 		err = r.Use(ctx, func(session Session) error { return load.attempt(ctx, session) })
+		if err == nil {
+			r.tidy(ctx, load)
+		}
 		if !errors.Is(err, errOvertaken) && !errors.Is(err, ErrRecovered) {
 			return load.receipt, err
 		}
@@ -166,6 +169,8 @@ type load struct {
 	watched []watched
 	// duplicated is Batch.Duplicated, sorted.
 	duplicated []schema.Key
+	// cleared says that a list has rows to purge after the commit.
+	cleared bool
 }
 
 func (l *load) stage(ctx context.Context) error {

@@ -132,6 +132,10 @@ func (r *Replica) moveRecords(ctx context.Context, session Session, to *Replica,
 			return err
 		}
 	}
+	// A mark under one name must not clear the keys of the other.
+	if err := execAll(ctx, session, r.purgeStatement()); err != nil {
+		return err
+	}
 	for _, table := range moved {
 		if _, err := session.Exec(ctx, fmt.Sprintf("UPDATE %[1]s SET %[2]s = ? WHERE %[2]s = ?", r.name(table.name), replica), to.id, r.id); err != nil {
 			return err

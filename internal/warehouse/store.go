@@ -27,6 +27,8 @@ type Store struct {
 	prepared bool
 	// hasBooks says that the tables for movements have been seen to exist.
 	hasBooks *atomic.Bool
+	// purges counts this process's purges of _tm_keys.
+	purges *atomic.Int64
 }
 
 // NewStore returns the store that keeps replicas in one schema and working tables in another.
@@ -35,7 +37,7 @@ func NewStore(target Target, schemaName, bronzeSchema string) *Store {
 	return &Store{
 		target: target, dialect: dialect,
 		schema: dialect.FoldTable(schemaName), bronze: dialect.FoldTable(bronzeSchema),
-		turnsMu: &sync.Mutex{}, turns: map[string]chan struct{}{}, hasBooks: &atomic.Bool{},
+		turnsMu: &sync.Mutex{}, turns: map[string]chan struct{}{}, hasBooks: &atomic.Bool{}, purges: &atomic.Int64{},
 	}
 }
 

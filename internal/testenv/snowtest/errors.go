@@ -16,6 +16,7 @@ var (
 	errCancelled   = refusal(604, "57014", "SQL execution canceled")
 	errNoWarehouse = refusal(606, "57P03", "No active warehouse selected in the current session.")
 	errLockTimeout = refusal(625, "57014", "Statement was aborted because waiting for this lock is currently not allowed or timed out.")
+	errLockWaiters = refusal(625, "57014", "Statement was aborted because the number of waiters for this lock exceeds the 20 statements limit.")
 	errTimeout     = refusal(630, "57014", "Statement reached its statement or warehouse timeout and was canceled.")
 	errAborted     = refusal(670, "57014", "The current transaction is aborted; statements are ignored until it is closed.")
 	errDuplicate   = refusal(100090, "42P18", "Duplicate row detected during DML action\nRow Values: [\"a row\"]")

@@ -77,6 +77,22 @@ func TestLockTimeout(t *testing.T) {
 	waiter.run("INSERT INTO s.t VALUES (2, 'no lock')")
 }
 
+func TestOnlyTwentyMayWaitForALock(t *testing.T) {
+	server, holder := start(t)
+	server.SetIdleAbort(time.Hour)
+	holder.run("BEGIN", "DELETE FROM s.t WHERE id = 7")
+	ended := make(chan error, 21)
+	for range cap(ended) {
+		waiter := connect(t, server)
+		go func() { ended <- waiter.try("DELETE FROM s.t WHERE id = 8") }()
+	}
+	require.ErrorContains(t, <-ended, "the number of waiters")
+	holder.run("COMMIT")
+	for range cap(ended) - 1 {
+		require.NoError(t, <-ended)
+	}
+}
+
 func TestIdleBlockerIsAborted(t *testing.T) {
 	server, dead := start(t)
 	server.SetIdleAbort(100 * time.Millisecond)

@@ -82,6 +82,14 @@ func hashing(s *scratch) {
 	t.must("sum the hashes", err)
 	expect(t, "the buckets' counts and sums", fmt.Sprint(buckets), fmt.Sprint(summed))
 
+	var total warehouse.Bucket
+	for _, bucket := range buckets {
+		total.Merge(bucket)
+	}
+	byKey, _, err := s.TotalsOf(t.ctx, keysOf(keyed...))
+	t.must("sum the hashes by key", err)
+	expect(t, "their count and sum", total, byKey)
+
 	var found []row
 	t.must("read hashes by key", s.Hashes(t.ctx, keysOf(keyed...), func(key schema.Key, rowHash, keyHash int64) {
 		found = append(found, row{string(key), fmt.Sprint(rowHash, keyHash)})
@@ -123,4 +131,9 @@ func listing(s *scratch) {
 	listed, live, err := s.Exposure(t.ctx, list)
 	t.must("count a list", err)
 	expect(t, "the listed keys and the live rows", [2]int64{3, int64(len(keyed))}, [2]int64{listed, live})
+
+	// The table itself is asked, because a failure to delete a cleared list's rows is only logged.
+	t.must("clear a list", s.ChangeList(t.ctx, warehouse.ListChange{List: list, Clear: true}))
+	t.expectRows("the rows of a cleared list", t.query(fmt.Sprintf("SELECT %s FROM %s WHERE %s = '%s' AND %s = '%s'",
+		t.col("row_key"), s.sibling("_tm_keys"), t.col("replica"), s.ID(), t.col("list_id"), list)))
 }
