@@ -4,7 +4,7 @@ LDFLAGS = -X main.version=$(VERSION)
 # The concurrent packages. The command's own goroutines are covered by the tests that call rig.Race.
 RACE ?= ./worker ./workflows ./internal/progress ./internal/scratch ./internal/telemetry ./internal/warehouse/duckdb
 
-TEST_TOOLS = postgres postgres-14 postgres-18 dbt pgbouncer sshd mailpit temporal sqlfluff promtool
+TEST_TOOLS = postgres postgres-14 postgres-18 dbt pgbouncer sshd mailpit weed temporal sqlfluff sqlglot promtool
 LINT_TOOLS = golangci-lint workflowcheck
 
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
@@ -22,7 +22,7 @@ tools: ## Find or install everything that the other targets need
 	@scripts/ensure $(TEST_TOOLS) $(LINT_TOOLS)
 
 quick: ## Run the tests that need no Temporal server
-	@scripts/ensure postgres sshd mailpit sqlfluff promtool
+	@scripts/ensure postgres sshd mailpit weed sqlfluff sqlglot promtool
 	@scripts/test quick
 
 test: ## Run every test, and the concurrent code under the race detector

@@ -42,6 +42,9 @@ func checkTarget(p *problems, t Target, root *node) {
 		p.add(root.placeOf("target", "snowflake"), "target has both duckdb and snowflake", "keep one; a second target needs a config of its own")
 	case t.Snowflake != nil:
 		checkSignIn(p, t.Snowflake, root.placeOf("target", "snowflake"))
+		if stage := t.Snowflake.Stage; stage != nil {
+			checkStage(p, stage, root.placeOf("target", "snowflake", "stage"))
+		}
 	}
 	if strings.EqualFold(t.Schema, t.BronzeSchema) {
 		p.add(root.placeOf("target", "bronze_schema"), "target.bronze_schema is the same as target.schema, and every load empties bronze",

@@ -99,6 +99,8 @@ type Snowflake struct {
 	DSN                  Secret
 	// WorkloadIdentity is aws, azure, gcp, or oidc, whose identity token is Token.
 	WorkloadIdentity string
+	// Stage, if set, takes the place of the internal stage.
+	Stage *Stage
 }
 
 // Worker holds the addresses that the worker command serves.

@@ -69,6 +69,7 @@ func snowflake(into **Snowflake) setting {
 		key{"workload_identity", choice(func(word string) { s.WorkloadIdentity = word }, "aws", "azure", "gcp", "oidc")},
 		key{"connection", text(&s.Connection)},
 		key{"dsn", secret(&s.DSN, nil)},
+		key{"stage", stage(&s.Stage)},
 	)
 }
 

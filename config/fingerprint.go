@@ -25,6 +25,9 @@ func (c *Config) Fingerprint() (string, error) {
 			parts = append(parts, s.WorkloadIdentity)
 		}
 		needed = append(needed, s.PrivateKeyPassphrase, s.Token, s.DSN)
+		if stage := s.Stage; stage != nil {
+			parts, needed = append(parts, stage.Name, stage.Region, stage.Endpoint), append(needed, stage.secrets()...)
+		}
 	}
 	if ssh := source.SSH; ssh != nil {
 		parts = append(parts, ssh.Host, ssh.User)

@@ -29,6 +29,7 @@ func (c *Config) SecretValues() []string {
 	connections := []string{revealed(c.Source.URL)}
 	if s := c.Target.Snowflake; s != nil {
 		secrets = append(secrets, s.PrivateKeyPassphrase, s.Token, s.DSN)
+		secrets = append(secrets, s.Stage.secrets()...)
 		connections = append(connections, revealed(s.DSN))
 	}
 	if connString, err := c.Source.ConnString(); err == nil {

@@ -68,6 +68,7 @@ func checkCommand(a *app) *cobra.Command {
 		positions := list.temporal(ctx, tables)
 		err = a.withPipeline(ctx, load.Access(writeTest), func(ctx context.Context, p *load.Pipeline) error {
 			sourceOK, targetOK := list.ends(ctx, p)
+			stageOK := targetOK && list.stage(ctx, p.Store)
 			if sourceOK && targetOK {
 				list.groups(ctx, p, tables, positions)
 				for _, table := range tables {
@@ -78,7 +79,7 @@ func checkCommand(a *app) *cobra.Command {
 			if sourceOK && targetOK {
 				list.wholeSource(ctx, p, tables)
 			}
-			if writeTest && targetOK {
+			if writeTest && stageOK {
 				for _, proof := range contract.Proofs() {
 					list.add("write test", proof.Name, proof.Run(ctx, p.Store))
 				}
@@ -175,6 +176,15 @@ func (l *checklist) ends(ctx context.Context, p *load.Pipeline) (sourceOK, targe
 		detail, err = "DuckDB, "+path, p.Store.Use(ctx, func(warehouse.Session) error { return nil })
 	}
 	return sourceOK, l.add("target", detail, err)
+}
+
+// stage checks an external stage. An internal one is Tidemark's own, and may not exist yet.
+func (l *checklist) stage(ctx context.Context, store *warehouse.Store) bool {
+	if !store.Dialect().Traits().ExternalStage {
+		return true
+	}
+	place, err := store.CheckStage(ctx)
+	return l.add("stage", place, err)
 }
 
 func (l *checklist) table(ctx context.Context, p *load.Pipeline, table config.Table, position *job.Position) {

@@ -61,7 +61,7 @@ func (g *Group) Commit(ctx context.Context, cut Cut) (receipts []ledger.Receipt,
 	all := append([]MemberLoad{{g.Replica, cut.Own, *cmp.Or(g.Head.Head, &ledger.Receipt{})}}, cut.Loads...)
 	loads := make([]*load, len(all))
 	for i := range all {
-		loads[i] = &load{Replica: all[i].Replica, batch: &all[i].Batch}
+		loads[i] = &load{Replica: all[i].Replica, batch: &all[i].Batch, takesEpoch: true}
 		if err := g.prepareBooks(ctx, loads[i].batch); err != nil {
 			return nil, err
 		}
@@ -96,6 +96,7 @@ func (g *Group) Commit(ctx context.Context, cut Cut) (receipts []ledger.Receipt,
 	if err == nil {
 		g.Head = Survey{Head: &loads[0].receipt, Ready: true, epoch: cut.Own.Lease.Epoch, fenceSeq: loads[0].receipt.Seq}
 		g.tidy(ctx, loads...)
+		g.sweep(ctx, loads...)
 	}
 	return receipts, err
 }

@@ -126,6 +126,7 @@ func (r *Replica) Load(ctx context.Context, b Batch) (ledger.Receipt, error) {
 		err = r.Use(ctx, func(session Session) error { return load.attempt(ctx, session) })
 		if err == nil {
 			r.tidy(ctx, load)
+			r.sweep(ctx, load)
 		}
 		if !errors.Is(err, errOvertaken) && !errors.Is(err, ErrRecovered) {
 			return load.receipt, err
@@ -148,7 +149,7 @@ func (r *Replica) Unstage(ctx context.Context, folder string) error {
 	if !r.dialect.Traits().Remote {
 		return nil // There are none, and a session could mean waiting for the file.
 	}
-	return r.Use(ctx, func(session Session) error { return session.Unstage(ctx, folder) })
+	return r.Use(ctx, func(session Session) error { return session.Unstage(ctx, r.fenceFolder()+folder) })
 }
 
 // load is one batch on its way in.
@@ -157,6 +158,8 @@ type load struct {
 	batch     *Batch
 	staged    Staged
 	stageTime time.Duration
+	// takesEpoch says that the commit itself moves the fence to the lease's epoch.
+	takesEpoch bool
 
 	session Session
 	// started is by this worker's clock. now is the commit's _tm_loaded_at, which may be later.
@@ -178,7 +181,7 @@ func (l *load) stage(ctx context.Context) error {
 	defer func() { l.stageTime = time.Since(started) }()
 	return observe.Span(ctx, "stage", func(ctx context.Context) error {
 		return l.Use(ctx, func(session Session) (err error) {
-			l.staged, err = session.Stage(ctx, l.batch.Rows.Folder, l.batch.Rows.Paths)
+			l.staged, err = session.Stage(ctx, l.folder(), l.batch.Rows.Paths)
 			return err
 		})
 	})

@@ -92,6 +92,8 @@ type Traits struct {
 	// Remote targets are billed while they work and reached over a network: files are compressed,
 	// every batch goes through bronze, and an idle sync rarely writes a receipt.
 	Remote bool
+	// ExternalStage says that each Session is one.
+	ExternalStage bool
 	// UUIDAsText says that Parquet files must hold UUIDs as text.
 	UUIDAsText bool
 	// ExactNames says that two names differ if their case does.

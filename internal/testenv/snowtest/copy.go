@@ -18,7 +18,8 @@ type stagedFile struct {
 }
 
 func (s *session) copyInto(ctx context.Context, st snowsql.Statement) (replyData, error) {
-	files, err := s.server.stages.named(st)
+	files, release, err := s.server.filesOf(ctx, st)
+	defer release()
 	if err == nil && !st.Force {
 		files, err = s.notYetLoaded(ctx, st.Table, files)
 	}

@@ -53,6 +53,8 @@ func (s *session) inspect(ctx context.Context, st snowsql.Statement) (replyData,
 	case snowsql.AbortTransaction:
 		s.server.abortTransaction(s, st.Value)
 		return done(), nil
+	case snowsql.CurrentAccount: // each server's folder is another account
+		return report([]string{"region", "account", "database"}, []string{"LOOPBACK", s.server.stages.root, Database}), nil
 	case snowsql.GetDDL:
 		return s.getDDL(ctx, st.Table)
 	case snowsql.ShowTables:
@@ -75,10 +77,12 @@ func (s *session) dispatch(ctx context.Context, st snowsql.Statement) (replyData
 		return s.describe(ctx, st.Table)
 	case snowsql.ShowViews:
 		return s.showViews(ctx, st.Table)
+	case snowsql.DescribeStage:
+		return s.server.describeStage(st.Table)
 	case snowsql.Put:
 		return s.server.put(st)
 	case snowsql.List, snowsql.Remove:
-		return s.server.stages.listOrRemove(st)
+		return s.server.listOrRemove(ctx, st)
 	case snowsql.DDL, snowsql.CreateStage, snowsql.DropSchema:
 		return done(), s.define(ctx, st)
 	case snowsql.Copy: // adding rows takes no lock

@@ -46,6 +46,8 @@ type Server struct {
 	// life ends when the server closes.
 	life context.Context
 	stop context.CancelFunc
+	// external holds each ExternalStage by its snowsql.Name.
+	external sync.Map
 	// ddl serialises DDL, which conflicts in DuckDB where Snowflake would queue it.
 	ddl sync.Mutex
 

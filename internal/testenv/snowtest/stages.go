@@ -1,6 +1,7 @@
 package snowtest
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"net/url"
@@ -55,8 +56,11 @@ func filesUnder(dir, prefix string) []string {
 	return files
 }
 
-func (s stages) listOrRemove(st snowsql.Statement) (replyData, error) {
-	dir, err := s.existing(st.Location.Stage)
+func (s *Server) listOrRemove(ctx context.Context, st snowsql.Statement) (replyData, error) {
+	if stage, ok := s.externalStage(st.Location.Stage); ok {
+		return stage.list(ctx, st)
+	}
+	dir, err := s.stages.existing(st.Location.Stage)
 	if err != nil {
 		return replyData{}, err
 	}
@@ -77,6 +81,9 @@ func (s stages) listOrRemove(st snowsql.Statement) (replyData, error) {
 func (s *Server) StagedFiles() []string { return filesUnder(s.stages.root, "") }
 
 func (s *Server) put(st snowsql.Statement) (replyData, error) {
+	if _, ok := s.externalStage(st.Location.Stage); ok {
+		return replyData{}, stageFailure("GET and PUT commands are not supported with external stage")
+	}
 	dir, err := s.stages.existing(st.Location.Stage)
 	if err != nil {
 		return replyData{}, err

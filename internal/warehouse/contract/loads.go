@@ -69,6 +69,12 @@ func (s *scratch) nothingIsStaged() {
 	if s.Dialect().Traits().Name != "snowflake" {
 		return
 	}
+	if s.Dialect().Traits().ExternalStage {
+		files, err := s.ExternalFiles(s.t.ctx)
+		s.t.must("list the stage", err)
+		expect(s.t, "the files left on the stage", "[]", fmt.Sprint(files))
+		return
+	}
 	stage := warehouse.Name{Schema: s.Bronze().Schema, Table: "_TM_STAGE"}
 	s.t.expectRows("the files left on the stage", s.t.query(fmt.Sprintf("LIST '@%s/%s/'", stage, s.name)))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/testenv/snowtest"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 	"github.com/tidemark-dev/tidemark/internal/warehouse/contract"
@@ -21,10 +22,10 @@ func TestContractOnTheTestServer(t *testing.T) {
 	// The cleanup runs after that of runContract, and so sees its statements too.
 	t.Cleanup(func() {
 		if !t.Failed() {
-			requireGolden(t, server.Statements())
+			requireGolden(t, goldenFile, server.Statements())
 		}
 	})
-	runContract(t, server.DSN())
+	runContract(t, byDSN(server.DSN()))
 	require.Empty(t, server.StagedFiles())
 	require.Zero(t, server.OpenTransactions())
 	t.Logf("%+v", server.Usage())
@@ -36,13 +37,13 @@ func TestContractOnARealAccount(t *testing.T) {
 	if dsn == "" {
 		t.Skip("set TIDEMARK_TEST_SNOWFLAKE_DSN to run the contract suite on a real account")
 	}
-	runContract(t, dsn)
+	runContract(t, byDSN(dsn))
 }
 
-func runContract(t *testing.T, dsn string) {
+func runContract(t *testing.T, settings config.Snowflake) {
 	t.Helper()
 	name := scratchPrefix + rand.Text()[:12]
-	target := openWith(t, byDSN(dsn), name+"_bronze")
+	target := openWith(t, settings, name+"_bronze")
 	t.Cleanup(func() { dropSchemas(t, target, name, name+"_BRONZE") })
 	store := warehouse.NewStore(target, name, name+"_bronze")
 	for _, proof := range contract.Proofs() {

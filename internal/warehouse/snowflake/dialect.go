@@ -17,20 +17,24 @@ var reservedColumns = []string{
 }
 
 type dialect struct {
-	stage warehouse.Name
+	// stage is a quoted name. An external one is the administrator's to create.
+	stage    string
+	external bool
 }
 
 // Dialect returns Snowflake's spelling for a pipeline whose stage is in bronzeSchema. It needs no connection.
 func Dialect(bronzeSchema string) warehouse.Dialect { return newDialect(bronzeSchema) }
 
 func newDialect(bronzeSchema string) dialect {
-	return dialect{stage: warehouse.Name{Schema: dialect{}.FoldTable(bronzeSchema), Table: stageName}}
+	return dialect{stage: warehouse.Name{Schema: dialect{}.FoldTable(bronzeSchema), Table: stageName}.String()}
 }
 
-func (dialect) Traits() warehouse.Traits {
+func (d dialect) Traits() warehouse.Traits {
 	return warehouse.Traits{
 		Name: "snowflake", Remote: true, UUIDAsText: true, ExactNames: true, FetchesFloats: true, RoundsJSON: true, TimeTravel: true,
 		MaxRowBytes: 128 << 20, // COPY reads a row as one VARIANT.
+
+		ExternalStage: d.external,
 	}
 }
 
@@ -122,9 +126,14 @@ func (dialect) KeyRows(width int) string {
 	return b.String()
 }
 
-func (d dialect) Prepare() []string { return []string{d.createStage()} }
+func (d dialect) Prepare() []string {
+	if d.external {
+		return nil
+	}
+	return []string{d.createStage()}
+}
 
-func (d dialect) createStage() string { return "CREATE STAGE IF NOT EXISTS " + d.stage.String() }
+func (d dialect) createStage() string { return "CREATE STAGE IF NOT EXISTS " + d.stage }
 
 // literal quotes text for Snowflake, where a backslash starts an escape.
 func literal(text string) string {

@@ -19,9 +19,13 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/testenv/toolbox"
 )
 
-var update = flag.Bool("update", false, "rewrite testdata/statements.sql from what the contract suite sends")
+var update = flag.Bool("update", false, "rewrite testdata/*.sql from what the contract suite sends")
 
-const goldenFile = "testdata/statements.sql"
+const (
+	goldenFile = "testdata/statements.sql"
+	// externalFile has the further statements that an external stage needs.
+	externalFile = "testdata/external.sql"
+)
 
 type rewrite struct {
 	pattern *regexp.Regexp
@@ -83,26 +87,36 @@ func examples(statements []string) []string {
 	return slices.Sorted(maps.Values(shortest))
 }
 
-func goldenStatements(t *testing.T) []string {
+func goldenStatements(t *testing.T, files ...string) (statements []string) {
 	t.Helper()
-	golden, err := os.ReadFile(goldenFile)
-	require.NoError(t, err)
-	return strings.Split(strings.TrimSuffix(string(golden), ";\n"), ";\n")
+	for _, file := range files {
+		golden, err := os.ReadFile(file)
+		require.NoError(t, err)
+		statements = append(statements, strings.Split(strings.TrimSuffix(string(golden), ";\n"), ";\n")...)
+	}
+	return statements
+}
+
+// shapesIn returns the shapes that a file has an example of.
+func shapesIn(t *testing.T, file string) map[string]bool {
+	t.Helper()
+	known := map[string]bool{}
+	for _, statement := range goldenStatements(t, file) {
+		known[shapeOf(statement)] = true
+	}
+	return known
 }
 
 // requireGolden checks that the file has an example of every shape sent. Races may leave one unsent.
-func requireGolden(t *testing.T, sent []string) {
+func requireGolden(t *testing.T, file string, sent []string) {
 	t.Helper()
 	if *update {
-		require.NoError(t, os.WriteFile(goldenFile, []byte(strings.Join(examples(sent), ";\n")+";\n"), 0o600))
+		require.NoError(t, os.WriteFile(file, []byte(strings.Join(examples(sent), ";\n")+";\n"), 0o600))
 	}
-	known := map[string]bool{}
-	for _, statement := range goldenStatements(t) {
-		known[shapeOf(statement)] = true
-	}
+	known := shapesIn(t, file)
 	for _, statement := range examples(sent) {
 		if !known[shapeOf(statement)] {
-			t.Errorf("%s has no statement like this one; run this package's tests with -update:\n%s", goldenFile, statement)
+			t.Errorf("%s has no statement like this one; run this package's tests with -update:\n%s", file, statement)
 		}
 	}
 }
@@ -118,6 +132,12 @@ var forSqlfluff = rewrites(
 
 func TestGoldenStatementsParse(t *testing.T) {
 	t.Parallel()
+	statements := goldenStatements(t, goldenFile, externalFile)
+	t.Run("sqlfluff", func(t *testing.T) { parseWithSqlfluff(t, statements) })
+	t.Run("sqlglot", func(t *testing.T) { parseWithSqlglot(t, statements) })
+}
+
+func parseWithSqlfluff(t *testing.T, statements []string) {
 	sqlfluff, err := exec.LookPath("sqlfluff")
 	require.NoError(t, err, "install it with: apt-get install sqlfluff")
 	version, err := exec.CommandContext(t.Context(), sqlfluff, "--version").Output()
@@ -132,7 +152,7 @@ func TestGoldenStatementsParse(t *testing.T) {
 	// The control shows that sqlfluff is reading the files, and can refuse one.
 	const control = "MERGE INTO t WHEN MATCHED THEN"
 	dir, byFile := t.TempDir(), map[string]string{}
-	for _, statement := range append(goldenStatements(t), control) {
+	for _, statement := range slices.Concat(statements, []string{control}) {
 		text := forSqlfluff(statement) + ";\n"
 		name := fmt.Sprintf("%x.sql", sha256.Sum256([]byte(string(version)+settings+text)))
 		if _, err := os.Stat(filepath.Join(accepted, name)); err != nil {

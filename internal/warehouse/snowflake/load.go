@@ -55,7 +55,7 @@ func (s *session) Copy(ctx context.Context, c warehouse.Copy) (int64, error) {
 	for files := range slices.Chunk(c.From.Files, maxCopyFiles) {
 		lines, err := s.report(ctx, s.target.dialect.copyInto(c, files))
 		if err != nil {
-			return 0, s.fail(ctx, err)
+			return 0, s.failRead(ctx, err)
 		}
 		loaded, err := rowsLoaded(lines, len(files))
 		if err != nil {

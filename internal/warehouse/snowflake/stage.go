@@ -20,7 +20,7 @@ const partBytes = 5 << 20
 
 // location names a folder of the stage. Stage paths are prefixes, so it always ends with a slash.
 func (d dialect) location(folder string) string {
-	return literal("@" + d.stage.String() + "/" + strings.Trim(folder, "/") + "/")
+	return literal("@" + d.stage + "/" + strings.Trim(folder, "/") + "/")
 }
 
 // globEscaper keeps the driver from reading a folder's name as a pattern.

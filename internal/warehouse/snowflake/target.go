@@ -34,10 +34,10 @@ func Open(cfg config.Target, pipeline string) (warehouse.Target, error) {
 	if cfg.Snowflake == nil {
 		return nil, fault.New(fault.Usage, "the target is not Snowflake", "set target.snowflake in the config")
 	}
-	return &target{
+	return withStage(&target{
 		dialect: newDialect(cfg.BronzeSchema),
 		signIn:  &signIn{settings: *cfg.Snowflake, pipeline: pipeline},
-	}, nil
+	}, cfg, pipeline), nil
 }
 
 func (t *target) Dialect() warehouse.Dialect { return t.dialect }

@@ -7,6 +7,8 @@ func (p *parser) controlOrQuery() Statement {
 		return Statement{Kind: SetAutocommit, Value: p.take(word)}
 	case p.accept("SELECT CURRENT_TRANSACTION ( )"):
 		return Statement{Kind: CurrentTransaction}
+	case p.accept("SELECT CURRENT_REGION ( ) , CURRENT_ACCOUNT ( ) , CURRENT_DATABASE ( )"):
+		return Statement{Kind: CurrentAccount}
 	case p.accept("SELECT SYSTEM$ABORT_TRANSACTION ("):
 		id := p.take(number)
 		p.expect(")")

@@ -86,6 +86,8 @@ func (p *parser) statement() Statement {
 		return Statement{Kind: List, Location: p.location()}
 	case p.accept("REMOVE"):
 		return Statement{Kind: Remove, Location: p.location()}
+	case p.accept("DESCRIBE STAGE"):
+		return Statement{Kind: DescribeStage, Table: p.stageName()}
 	case p.accept("DESCRIBE TABLE"):
 		return Statement{Kind: Describe, Table: p.name()}
 	case p.accept("SHOW VIEWS LIKE"):

@@ -20,11 +20,20 @@ func (p *parser) location() Location {
 	}
 	tokens, err := tokenize(parts[1])
 	inner := &parser{tokens: tokens}
-	stage := inner.name()
+	stage := inner.stageName()
 	if err != nil || inner.err != nil || len(inner.tokens) > 0 {
 		p.fail(syntaxError("invalid stage name " + parts[1]))
 	}
 	return Location{Stage: stage, Path: parts[2]}
+}
+
+// stageName may begin with a database, which then counts as a part of the schema's name.
+func (p *parser) stageName() Name {
+	name := p.name()
+	if p.accept(".") {
+		return Name{Schema: name.Schema + "." + name.Object, Object: p.storedName()}
+	}
+	return name
 }
 
 func (p *parser) put() Statement {

@@ -36,6 +36,8 @@ const (
 	SetAutocommit
 	CurrentTransaction
 	AbortTransaction
+	DescribeStage
+	CurrentAccount
 )
 
 // Statement is a translated statement. Only the fields of its Kind are set.
