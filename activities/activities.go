@@ -19,6 +19,7 @@ import (
 	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/cut"
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/hook"
 	"github.com/tidemark-dev/tidemark/internal/load"
 	"github.com/tidemark-dev/tidemark/internal/observe"
 	"github.com/tidemark-dev/tidemark/internal/redact"
@@ -33,6 +34,7 @@ type activities struct {
 	config   *config.Config
 	pipeline *load.Pipeline
 	redactor *redact.Redactor
+	hooks    *hook.Runner
 	// spans names the span of each activity that does not go by its own name.
 	spans map[string]string
 	// running has one taken for each step under way.
@@ -42,14 +44,15 @@ type activities struct {
 	source atomic.Pointer[config.SourceEnd]
 }
 
-// Register registers the activities under their fixed names, and the one that sends alerts apart from the rest.
+// Register registers the activities under their fixed names, and those of alerts and hooks apart from the rest.
 // The function that it returns waits until no step is under way, and lets no further one start.
 func Register(r, alerts worker.ActivityRegistry, c *config.Config, p *load.Pipeline) (drain func(context.Context) error) {
 	a := &activities{config: c, pipeline: p, redactor: redact.New(c.SecretValues()), running: semaphore.NewWeighted(math.MaxInt32), target: load.TargetOf(c)}
-	a.spans = map[string]string{}
+	a.spans, a.hooks = map[string]string{}, hook.NewRunner(c, p.Store)
 	a.registerSteps(r)
 	a.registerRelease1Steps(r)
 	a.registerAlerts(alerts)
+	alerts.RegisterActivityWithOptions(a.runHook, activity.RegisterOptions{Name: step.RunHook.Name})
 	r.RegisterActivityWithOptions(trace, activity.RegisterOptions{Name: workflows.TraceActivity})
 	return func(ctx context.Context) error { return a.running.Acquire(ctx, math.MaxInt32) }
 }

@@ -35,10 +35,14 @@ func (a *activities) announce(ctx context.Context, alert job.Alert) (int, error)
 
 // deliver makes one attempt to send an alert to one endpoint.
 func (a *activities) deliver(ctx context.Context, d workflows.Delivery) error {
-	err := a.send(ctx, d)
-	if err == nil {
-		return nil
+	if err := a.send(ctx, d); err != nil {
+		return a.classifyAnswer(ctx, err)
 	}
+	return nil
+}
+
+// classifyAnswer is classify for an error that may ask for a wait.
+func (a *activities) classifyAnswer(ctx context.Context, err error) error {
 	// Retry-After only lengthens the wait, or a short one would use up the attempts in seconds.
 	if wait := notify.RetryAfter(err); fault.ClassOf(err) == fault.Transient && wait > usualWait(activity.GetInfo(ctx)) {
 		return temporal.NewApplicationErrorWithOptions(a.redactor.String(err.Error()), string(fault.Transient), temporal.ApplicationErrorOptions{NextRetryDelay: wait})

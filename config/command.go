@@ -18,7 +18,7 @@ const (
 	defaultCommandTimeout = 30 * time.Second
 )
 
-// Command is a program that prints a secret. It runs without a shell.
+// Command is a program that prints a secret, or a hook's. It runs without a shell.
 type Command struct {
 	// Args are the program and its arguments. They are secrets, so that they are neither shown nor stored.
 	Args []Secret
@@ -29,11 +29,11 @@ type Command struct {
 }
 
 // command binds a list of arguments.
-func command(into *Command) setting {
+func command(into *Command, example string) setting {
 	return setting{form: argumentsForm, secret: true, read: func(d *decoder, path string, n *node) {
 		if n.kind == mapNode || n.kind == scalarNode && strings.ContainsAny(n.text, " \t\n") || len(n.asList()) == 0 {
 			d.add(n.at, path+" must list a program and its arguments, because no shell splits it",
-				"write it like [vault, kv, get, -field=password, secret/db], or [sh, -c, 'COMMAND'] to use a shell")
+				"write it like "+example+", or [sh, -c, 'COMMAND'] to use a shell")
 			return
 		}
 		into.Dir, into.Args = d.dir, make([]Secret, len(n.asList()))
@@ -48,23 +48,27 @@ func command(into *Command) setting {
 // IsSet reports whether the config gives a command.
 func (c Command) IsSet() bool { return len(c.Args) > 0 }
 
+// Reveal returns the program and its arguments.
+func (c Command) Reveal() (args []string, err error) {
+	args = make([]string, len(c.Args))
+	for i, arg := range c.Args {
+		if args[i], err = arg.Reveal(); err != nil {
+			return nil, err
+		}
+	}
+	if c.IsSet() && strings.HasPrefix(args[0], "~/") {
+		if args[0], err = absolutePath(c.Dir, args[0]); err != nil {
+			return nil, c.Args[0].explain(err)
+		}
+	}
+	return args, nil
+}
+
 // Output runs the command, and returns the line that it printed. No error quotes what it printed.
 func (c Command) Output(ctx context.Context) (string, error) {
-	if !c.IsSet() {
-		return "", nil
-	}
-	args := make([]string, len(c.Args))
-	for i, arg := range c.Args {
-		var err error
-		if args[i], err = arg.Reveal(); err != nil {
-			return "", err
-		}
-	}
-	if strings.HasPrefix(args[0], "~/") {
-		var err error
-		if args[0], err = absolutePath(c.Dir, args[0]); err != nil {
-			return "", c.Args[0].explain(err)
-		}
+	args, err := c.Reveal()
+	if err != nil || !c.IsSet() {
+		return "", err
 	}
 	printed, err := c.run(ctx, args)
 	if err != nil {

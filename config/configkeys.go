@@ -25,7 +25,7 @@ func (c *Config) keys() []key {
 		)},
 		{"source", section(
 			key{"url", secret(&c.Source.URL, checkSourceURL)},
-			key{"password_command", command(&c.Source.PasswordCommand)},
+			key{"password_command", command(&c.Source.PasswordCommand, "[vault, kv, get, -field=password, secret/db]")},
 			key{"password_timeout", positiveDuration(&c.Source.PasswordCommand.Timeout)},
 			key{"ssh", bastion(&c.Source.SSH)},
 			key{"max_connections", count(&c.Source.MaxConnections, 1, 1000)},

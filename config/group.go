@@ -25,6 +25,9 @@ type Group struct {
 	// Except names tables that the patterns may match, and that are not members. Exclude is exclude_tables.
 	Except  packed.List[string] `json:"except,omitempty"`
 	Exclude packed.List[string] `json:"exclude,omitempty"`
+
+	// hooks are the group's own. Config.UnitOf has their kinds.
+	hooks []Hook
 }
 
 // Check is a query that yields one number, with {table} for a member's rows.
@@ -77,6 +80,7 @@ func (c *Config) UnitOf(table Table) Table {
 	}
 	unit, entries := UnitOfGroup(table.Group), c.groups[at].Entries
 	unit.takeTimes(entries[0])
+	unit.After = KindsOf(c.groups[at].hooks)
 	unit.MaxRetainedWAL, unit.Close.Schedule = entries[0].MaxRetainedWAL, c.groups[at].CloseSchedule
 	for _, entry := range entries {
 		unit.FromLog, unit.MaxRetainedWAL = unit.FromLog || entry.FromLog, min(unit.MaxRetainedWAL, entry.MaxRetainedWAL)

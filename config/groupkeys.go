@@ -25,6 +25,7 @@ func (g *groupEntry) keys() []key {
 		key{"on_problem", either(&g.Skips, "hold", "skip")},
 		key{"publication", text(&g.Publication)},
 		key{"close", section(key{"schedule", schedule(&g.CloseSchedule)}, key{"checks", checks(&g.Checks)})},
+		key{"after", hookList(&g.hooks, new([]HookKind))},
 	)
 }
 

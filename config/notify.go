@@ -54,7 +54,7 @@ const (
 var alertKinds = []string{
 	"failure", "rollback", "hold", "volume", "deadline_at_risk", "deadline_missed", "staleness", "pinned_watermark", "gate_timeout",
 	"drift", "bad_values", "close_awaiting_signature", "close_mismatch", "closed_period_changed", "retained_wal",
-	"workflow_reset", "workflow_cancelled", "workflow_missing", "new_tables", "recovery",
+	"workflow_reset", "workflow_cancelled", "workflow_missing", "new_tables", "hook_failure", "recovery",
 }
 
 var routingKey = regexp.MustCompile(`^\S{32}$`)

@@ -23,6 +23,9 @@ func (c *Config) SecretValues() []string {
 	for _, endpoint := range c.Notify {
 		secrets = append(secrets, endpoint.secrets()...)
 	}
+	for _, hook := range c.Hooks() {
+		secrets = append(secrets, hook.Webhook)
+	}
 	if ssh := c.Source.SSH; ssh != nil {
 		secrets = append(secrets, ssh.KeyPassphrase)
 	}

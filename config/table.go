@@ -81,6 +81,10 @@ type Table struct {
 	MaxRowsPerSecond int64 `json:"max_rows_per_second,omitempty"`
 	// MaxRetainedWAL is the bytes that a slot may retain before an alert. The default is 10 GiB.
 	MaxRetainedWAL int64 `json:"max_retained_wal,omitempty"`
+
+	// After has the kinds of the table's hooks. A worker takes the rest from its own config, with Config.HooksOf.
+	After []HookKind `json:"after,omitempty"`
+	hooks []Hook
 }
 
 // ID is the table's name in commands, workflow ids and receipts.

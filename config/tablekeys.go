@@ -65,6 +65,7 @@ func (t *Table) sharedKeys() []key {
 		{"max_rows", count(&t.MaxRows, 0, math.MaxInt64)},
 		{"max_rows_per_second", count(&t.MaxRowsPerSecond, 0, math.MaxInt64)},
 		{"max_retained_wal", parsed(numberForm, &t.MaxRetainedWAL, parseSize)},
+		{"after", hookList(&t.hooks, &t.After)},
 	}
 }
 

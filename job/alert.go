@@ -26,6 +26,7 @@ const (
 	AlertCancelled     AlertKind = "workflow_cancelled"
 	AlertNoWorkflow    AlertKind = "workflow_missing"
 	AlertNewTables     AlertKind = "new_tables"
+	AlertHook          AlertKind = "hook_failure"
 	AlertRecovery      AlertKind = "recovery"
 )
 

@@ -15,6 +15,7 @@ const (
 	AttentionStuck           Attention = "stuck"
 	AttentionHeld            Attention = "held"
 	AttentionFailing         Attention = "failing"
+	AttentionHook            Attention = "hook_failing"
 	AttentionMembers         Attention = "members"
 	AttentionStale           Attention = "stale"
 	AttentionLate            Attention = "late"
@@ -38,6 +39,7 @@ var attentionWords = []struct {
 	{AttentionStuck, "is stuck, because a workflow task keeps failing"},
 	{AttentionHeld, "is held"},
 	{AttentionFailing, "is failing"},
+	{AttentionHook, "has a hook that is failing"},
 	{AttentionMembers, "has tables that need attention"},
 	{AttentionStale, "is stale"},
 	{AttentionLate, "is late"},

@@ -47,6 +47,7 @@ type Standing struct {
 	ClaimLimit *time.Time `json:"claim_limit,omitempty"`
 	// Changed are the closed periods whose changes await a decision.
 	Changed []ChangedPeriod `json:"changed_periods,omitempty"`
+	Written Written         `json:"written,omitzero"`
 }
 
 // ChangedPeriod counts the rows that loads have moved in a closed period. One that moved twice counts twice.

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -34,6 +35,8 @@ type Status struct {
 	Attention []Attention `json:"attention,omitempty"`
 	// Failing names the jobs whose last run failed.
 	Failing []string `json:"failing,omitempty"`
+	// HookError says why a hook of the table, or else of its group, failed the last time.
+	HookError string `json:"hook_error,omitempty"`
 	// Mismatched names the periods whose last close did not match.
 	Mismatched []string `json:"mismatched_closes,omitempty"`
 	// Changed are the closed periods whose changes await a decision.
@@ -51,6 +54,7 @@ type Status struct {
 	PinnedBy     string    `json:"pinned_by,omitempty"`
 	Rows         int64     `json:"rows"`
 	Since        time.Time `json:"since,omitzero"`
+	Written      Written   `json:"written,omitzero"`
 	// Verified says up to when drift has been ruled out, and how much the last look found.
 	Verified    Verification `json:"verified"`
 	Hold        *Hold        `json:"hold,omitempty"`
@@ -97,7 +101,7 @@ func (s Status) In(group Status) Status {
 	if len(group.Failing) > 0 {
 		s.Failing, s.LastRun = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Failing, group.Failing)))), group.LastRun
 	}
-	s.Unsigned, s.Mismatched = group.Unsigned, group.Mismatched
+	s.Unsigned, s.Mismatched, s.HookError = group.Unsigned, group.Mismatched, cmp.Or(s.HookError, group.HookError)
 	s.Group, s.Running, s.Refused, s.RefusedAt = group.Group, group.Running, group.Refused, group.RefusedAt
 	if at := slices.IndexFunc(group.MemberJobs, func(p Progress) bool { return p.Table == s.Table }); at >= 0 {
 		s.Running = &group.MemberJobs[at]
@@ -123,7 +127,7 @@ func (s *Status) TakeStanding(standing *Standing, mark Mark, table config.Table)
 	if standing == nil {
 		return
 	}
-	s.State, s.Rows, s.Since, s.Verified = Backfilling, standing.Rows, standing.Since, standing.Verified
+	s.State, s.Rows, s.Since, s.Verified, s.Written = Backfilling, standing.Rows, standing.Since, standing.Verified, standing.Written
 	if s.Changed = standing.Changed; standing.Choice != nil {
 		s.Chosen = Method(standing.Choice.Apply(table))
 	}

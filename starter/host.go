@@ -8,6 +8,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/tidemark-dev/tidemark/config"
+	"github.com/tidemark-dev/tidemark/workflows"
 )
 
 // Settle waits, briefly, until no workflow task of a table is under way. An embedded server that stopped
@@ -22,9 +23,12 @@ func (s *Starter) Settle(ctx context.Context, table config.Table) {
 	}
 }
 
-// Reclaim fails the steps that a table's job had under way, so that they are retried at once instead of
+// Reclaim fails the steps that a table's job and its hooks had under way, so that they are retried at once instead of
 // after their heartbeat timeout. It is for a new embedded host, which knows that their worker is gone.
 func (s *Starter) Reclaim(ctx context.Context, table config.Table) {
+	if s.Config.HasHooks(table) {
+		s.reclaim(ctx, workflows.HooksID(s.Config.Name, table.ID()))
+	}
 	status, err := s.Status(ctx, table)
 	if err != nil || status == nil {
 		return

@@ -97,6 +97,7 @@ func register(jobs worker.Worker, c client.Client, cfg *config.Config, options O
 		long: worker.New(c, workflows.LongQueue(cfg.Temporal.TaskQueue), steps),
 		alerts: worker.New(c, workflows.AlertQueue(cfg.Temporal.TaskQueue), worker.Options{
 			DisableWorkflowWorker: true, MaxConcurrentActivityTaskPollers: 1, OnFatalError: options.Failed,
+			MaxHeartbeatThrottleInterval: steps.MaxHeartbeatThrottleInterval,
 		}),
 	}
 	if err := w.register(); err != nil {

@@ -12,11 +12,12 @@ func (t *table) addAttention(s *job.Status) {
 		return slices.ContainsFunc(t.Raised, func(r Raised) bool { return r.Kind == kind })
 	}
 	working := t.running != nil && readsRows(t.running.Ticket) || !t.Paused && slices.ContainsFunc(t.Queue, readsRows)
-	s.Failing, s.Mismatched = t.failing(), slices.Clone(t.Mismatched)
+	s.Failing, s.Mismatched, s.HookError = t.failing(), slices.Clone(t.Mismatched), t.Hooks.Error
 
 	s.Flag(job.AttentionCancelled, t.cancelled)
 	s.Flag(job.AttentionHeld, t.Hold != nil)
 	s.Flag(job.AttentionFailing, len(s.Failing) > 0)
+	s.Flag(job.AttentionHook, s.HookError != "")
 	s.Flag(job.AttentionStale, raised(job.AlertStale))
 	s.Flag(job.AttentionLate, raised(job.AlertMissed))
 	s.Flag(job.AttentionAtRisk, raised(job.AlertAtRisk) && !raised(job.AlertMissed))

@@ -36,6 +36,7 @@ func card(s job.Status, members groupSummary, now time.Time) string {
 		}
 	}
 	line("Failing", strings.Join(s.Failing, ", "))
+	line("Failing hook", s.HookError)
 	line("Closes that did not match", strings.Join(s.Mismatched, ", "))
 	line("Closed periods that have changed", s.DescribeChanged())
 	if s.LoadedThrough != nil {

@@ -3,6 +3,7 @@ package workflows
 import (
 	"context"
 	"log/slog"
+	"strconv"
 	"sync"
 	"time"
 
@@ -41,8 +42,8 @@ type world struct {
 	mismatch    bool
 	// report is what a cut says of testTable.
 	report job.MemberReport
-	// planErr, chunkErr and notifyErr fail every attempt.
-	planErr, chunkErr, notifyErr error
+	// These fail every attempt.
+	planErr, chunkErr, finishErr, notifyErr, hookErr error
 }
 
 // fake stands for the activities. It hands out chunks as the planner does, and records what it is asked.
@@ -59,6 +60,8 @@ type fake struct {
 	incidents []string
 	// measured is the last job that asked for the slot's WAL.
 	measured job.Job
+	written  job.Written
+	hooks    []job.HookCall
 }
 
 func newFake(r worker.ActivityRegistry) *fake {
@@ -68,7 +71,7 @@ func newFake(r worker.ActivityRegistry) *fake {
 		offer(r, f, planner.Name, f.plan)
 	}
 	offer(r, f, step.LoadChunk.Name, f.chunk)
-	offer(r, f, step.FinishPass.Name, func(s job.Step) (job.Report, error) { return f.commit(s.Pass.Mark), nil })
+	offer(r, f, step.FinishPass.Name, func(s job.Step) (job.Report, error) { return f.commit(s.Pass.Mark), f.finishErr })
 	offer(r, f, step.CompareRange.Name, func(job.Step) (job.Report, error) { return job.Report{Counts: f.counts}, nil })
 	offer(r, f, step.ApplyDeletes.Name, func(job.Step) (job.Report, error) { return f.commit(job.Mark{}), nil })
 	offer(r, f, step.ClosePeriod.Name, f.closePeriod)
@@ -81,6 +84,10 @@ func newFake(r worker.ActivityRegistry) *fake {
 		return f.retainedWAL, nil
 	})
 	offer(r, f, step.RecordEnd.Name, func(End) (bool, error) { return true, nil })
+	offer(r, f, step.RunHook.Name, func(call job.HookCall) (bool, error) {
+		f.hooks = append(f.hooks, call)
+		return true, f.hookErr
+	})
 	offer(r, f, TraceActivity, func(Trace) (bool, error) { return true, nil })
 	offer(r, f, AnnounceActivity, func(job.Alert) (int, error) { return 1, nil })
 	offer(r, f, DeliverActivity, func(d Delivery) (bool, error) {
@@ -141,7 +148,7 @@ func (f *fake) plan(j job.Job) (job.Plan, error) {
 
 func (f *fake) commit(mark job.Mark) job.Report {
 	f.seq++
-	return job.Report{Mark: mark, Standing: &job.Standing{Seq: f.seq, Complete: true}}
+	return job.Report{Mark: mark, Standing: &job.Standing{Seq: f.seq, Complete: true, Written: f.written}}
 }
 
 func (f *fake) chunk(s job.Step) (report job.Report, _ error) {
@@ -150,6 +157,7 @@ func (f *fake) chunk(s job.Step) (report job.Report, _ error) {
 	}
 	f.finished[s.Index] = true
 	f.loads++
+	f.written = f.written.After(strconv.Itoa(f.loads), f.counts)
 	if report = f.commit(s.Pass.Mark); s.Pass.Chunks > 1 {
 		report.Mark, report.More, report.Standing.Complete = job.Mark{}, true, false
 	}

@@ -40,6 +40,7 @@ type Member struct {
 	Unannounced bool `json:"unannounced,omitempty"`
 	// Watched is State's.
 	Watched []job.ChangedPeriod `json:"watched,omitempty"`
+	Hooks   HookState           `json:"hooks,omitzero"`
 }
 
 func (m *Member) id() string { return m.Schema + "." + m.Name }

@@ -29,6 +29,8 @@ func (m *Member) status(busy bool) job.Status {
 	s := m.Status
 	s.Flag(job.AttentionHeld, s.Hold != nil)
 	s.Flag(job.AttentionFailing, len(s.Failing) > 0)
+	s.HookError = m.Hooks.Error
+	s.Flag(job.AttentionHook, s.HookError != "")
 	s.Flag(job.AttentionStale, m.Alerted == "stale")
 	s.Flag(job.AttentionPeriodChanged, len(s.Changed) > 0)
 	s.Flag(job.AttentionPaused, m.Paused)

@@ -76,7 +76,7 @@ const (
 // TableID is the id of a table's workflow or, given a config.GroupID, of a group's.
 func TableID(pipeline, table string) string { return "tidemark/" + pipeline + "/" + table }
 
-// AlertQueue is where alerts are sent from, so that a slow endpoint takes no slot from a load.
+// AlertQueue is where alerts are sent from and hooks run, so that a slow one takes no slot from a load.
 func AlertQueue(taskQueue string) string { return taskQueue + "-alerts" }
 
 // LongQueue is where long reads run, so that they take no slot from an ordinary sync.
@@ -90,6 +90,7 @@ func Register(r worker.WorkflowRegistry) {
 	registerJobs(r)
 	r.RegisterWorkflowWithOptions(Alert, workflow.RegisterOptions{Name: AlertWorkflow})
 	r.RegisterWorkflowWithOptions(deliverAlerts, workflow.RegisterOptions{Name: AlertsWorkflow})
+	r.RegisterWorkflowWithOptions(runHooks, workflow.RegisterOptions{Name: HooksWorkflow})
 }
 
 func registerJobs(r worker.WorkflowRegistry) {

@@ -131,6 +131,9 @@ func (t *table) dropSignals(ctx workflow.Context, d *dropped) {
 	for _, c := range drain[Configuration](ctx, ConfigureSignal) {
 		t.configure(ctx, c)
 	}
+	for _, report := range drain[hookReport](ctx, hooksSignal) {
+		t.takeHookReport(ctx, report)
+	}
 	if reports := drain[progress](ctx, progressSignal); len(reports) > 0 {
 		d.workflows = append(d.workflows, reports[len(reports)-1].Workflow)
 	}

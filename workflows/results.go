@@ -23,6 +23,7 @@ func (t *table) takeResult(ctx workflow.Context, result Result) {
 	if result.Standing != nil {
 		t.Standing = result.Standing
 	}
+	t.noticeLoad(ctx, r.Ticket)
 	if result.Ending == job.Cancelled && r.cancelledBy == nil && readsRows(r.Ticket) && !t.release1.repeating() {
 		r.cancelledBy = &job.Actor{Client: "a cancellation in Temporal"}
 	}

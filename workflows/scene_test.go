@@ -2,10 +2,12 @@ package workflows
 
 import (
 	"encoding/json"
+	"errors"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/mock"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/common/v1"
 	"go.temporal.io/sdk/converter"
@@ -48,6 +50,7 @@ func playState(t *testing.T, state State, script func(s *scene)) {
 	registerJobs(env)
 	env.RegisterWorkflowWithOptions(Request, workflow.RegisterOptions{Name: RequestWorkflow})
 	env.RegisterWorkflowWithOptions(deliverAlerts, workflow.RegisterOptions{Name: AlertsWorkflow})
+	env.RegisterWorkflowWithOptions(runHooks, workflow.RegisterOptions{Name: HooksWorkflow})
 	s := &scene{Assertions: assert.New(t), fake: newFake(env), env: env, id: state.Settings.Table.ID()}
 	// The SDK knows every closure as "func1", and would run another one that is registered.
 	var ended bool
@@ -59,6 +62,8 @@ func playState(t *testing.T, state State, script func(s *scene)) {
 		ended = true
 		return nil
 	}, workflow.RegisterOptions{Name: "script"})
+	// The test environment asks the mock only about a workflow that it has never started.
+	env.OnSignalExternalWorkflow(mock.Anything, HooksID(testPipeline, state.Settings.Table.ID()), "", loadsSignal, mock.Anything).Return(errors.New("not found")).Maybe()
 	env.ExecuteWorkflow("script")
 	require.NoError(t, env.GetWorkflowError())
 	require.True(t, ended, "the script has run to its end")

@@ -53,6 +53,7 @@ func (t *table) listen(ctx workflow.Context) {
 			t.noteProgress(ctx, p)
 		}
 	})
+	receive(ctx, t, hooksSignal, "Sent by the workflow that runs the hooks.", t.takeHookReport)
 	for _, s := range typedSignals() {
 		receive(ctx, t, s.name, s.description, func(ctx workflow.Context, raw converter.RawValue) {
 			ask, err := s.ask(ctx, raw)

@@ -24,7 +24,7 @@ func FormatOf(table config.Table) int {
 	if table.Group != "" {
 		return groupFormat
 	}
-	if table.FromXmin || table.CursorUnit != "" || len(table.MoreCursors) > 0 || table.Close.PeriodTimezone != "" {
+	if table.FromXmin || table.CursorUnit != "" || len(table.MoreCursors) > 0 || table.Close.PeriodTimezone != "" || len(table.After) > 0 {
 		return methodsFormat
 	}
 	return StateFormat
@@ -58,7 +58,8 @@ type State struct {
 	// MemberIncidents are those that alerts of members have opened.
 	MemberIncidents []string `json:"member_incidents,omitempty"`
 	// AlertsID is the workflow that was last given alerts to deliver.
-	AlertsID string `json:"alerts_id,omitempty"`
+	AlertsID string    `json:"alerts_id,omitempty"`
+	Hooks    HookState `json:"hooks,omitzero"`
 
 	// Reseeded and WasReset last until a sync has succeeded.
 	Reseeded bool `json:"reseeded,omitempty"`
@@ -102,6 +103,7 @@ func Table(cancellable workflow.Context, state State) error {
 		t.answerStopWaits(ctx)
 		t.dispatch(ctx)
 		t.dispatchMemberJobs(ctx)
+		t.dispatchHooks(ctx)
 		t.publishMembers(ctx)
 		t.publish(ctx)
 		t.flush(ctx)

@@ -133,6 +133,7 @@ func describeStatus(s tableStatus) string {
 	}
 	line(!s.PickedUpAt.IsZero(), "picked up by a pattern", ago(s.PickedUpAt))
 	line(len(s.Failing) > 0, "failing", strings.Join(s.Failing, ", "))
+	line(s.HookError != "", "failing hook", s.HookError)
 	line(len(s.Mismatched) > 0, "closes that did not match", strings.Join(s.Mismatched, ", "))
 	line(len(s.Changed) > 0, "closed periods changed", s.DescribeChanged())
 	if v, through := s.Verified, *cmp.Or(s.LoadedThrough, &time.Time{}); s.Watermark != nil {

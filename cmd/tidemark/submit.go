@@ -99,13 +99,22 @@ func (a *app) sendAndWait(ctx context.Context, link *cluster.Link, submissions [
 		case <-waiting.Done():
 		}
 	}()
+	started := time.Now()
 	if err = a.send(waiting, link, submissions); err == nil {
 		err = a.await(waiting, link, submissions)
 	}
+	var alerts []string
+	loaded := err == nil
+	if loaded {
+		alerts, err = a.awaitHooks(waiting, link, started)
+	}
 	switch {
 	case err == nil:
-		a.awaitAlerts(ctx, link, submissions)
+		a.awaitAlerts(ctx, link, submissions, alerts)
 		return true, nil
+	case ctx.Err() != nil && loaded:
+		a.say("stopped before the hooks had ended. The loads are kept, and the next command runs the hooks again.")
+		return false, exitFailed
 	case ctx.Err() != nil && link.Hosting():
 		a.say("stopped. Finished batches are kept, and the next command carries on from there.")
 		return false, exitFailed
@@ -192,15 +201,16 @@ func (a *app) await(ctx context.Context, link *cluster.Link, submissions []*subm
 }
 
 // awaitAlerts gives alerts a moment to leave before their server stops. The rest go with the next command.
-func (a *app) awaitAlerts(ctx context.Context, link *cluster.Link, submissions []*submission) {
+func (a *app) awaitAlerts(ctx context.Context, link *cluster.Link, submissions []*submission, alerts []string) {
 	if !link.Hosting() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, alertPatience)
 	defer cancel()
 	for _, e := range submissions {
-		for _, id := range e.outcome.Load().Alerts {
-			_ = link.Client.GetWorkflow(ctx, id, "").Get(ctx, nil)
-		}
+		alerts = append(alerts, e.outcome.Load().Alerts...)
+	}
+	for _, id := range alerts {
+		_ = link.Client.GetWorkflow(ctx, id, "").Get(ctx, nil)
 	}
 }

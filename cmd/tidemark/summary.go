@@ -98,6 +98,9 @@ func attentionText(s tableStatus) string {
 	if s.Hold == nil && s.Error == "" && s.LastRun != nil && s.LastRun.Error != "" {
 		text += "\n  " + s.LastRun.Error
 	}
+	if cause, _, _ := strings.Cut(s.HookError, "\n"); cause != "" {
+		text += "\n  " + cause
+	}
 	return text
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidemark-dev/tidemark/internal/cluster"
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/hook"
 	"github.com/tidemark-dev/tidemark/internal/notify"
 	"github.com/tidemark-dev/tidemark/internal/telemetry"
 	"github.com/tidemark-dev/tidemark/starter"
@@ -57,7 +58,7 @@ the embedded server and its UI, and applies the schedules.`,
 
 // checkUnattended finds the mistakes in the config that would otherwise show only once nobody is watching.
 func (a *app) checkUnattended(ctx context.Context) error {
-	return errors.Join(starter.CheckSchedules(a.config), notify.Check(ctx, a.config.Notify))
+	return errors.Join(starter.CheckSchedules(a.config), notify.Check(ctx, a.config.Notify), hook.Check(ctx, a.config.Hooks()))
 }
 
 // work runs the worker until it is stopped. One that Temporal turns away exits, or it would look healthy and do nothing.

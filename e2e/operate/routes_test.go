@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,14 +20,19 @@ func TestEachRouteSurvivesAWorkersDeath(t *testing.T) {
 	const name = "<b>[a](b)**"
 	r.Exec(`CREATE TABLE "` + name + `" (id int PRIMARY KEY)`)
 	mail, teams, pager := mailtest.New(t, mailtest.StartTLS), listen(r, http.StatusServiceUnavailable), listen(r, http.StatusServiceUnavailable)
+	hook, slack := listen(r, http.StatusServiceUnavailable), listen(r, http.StatusServiceUnavailable)
+	overHTTP := []*endpoint{teams, pager, hook, slack}
 	smtp := netfault.New(t, fmt.Sprintf("%s:%d", mail.Host, mail.Port))
 	smtp.Stall()
 	key := (plantedSecret + strings.Repeat("0", 32))[:32]
 	r.Top = fmt.Sprintf(`notify:
+  - webhook: %s
+  - slack: %s
   - teams: ${TEAMS}
   - pagerduty: {routing_key: '${KEY}', url: '%s'}
     kinds: [failure]
-  - email: {host: '%s', ca_file: '%s', user: %s, password: '${PASSWORD}', from: a@example.com, to: b@example.com}`, pager.URL, smtp.Address, mail.CAFile, mail.User)
+  - email: {host: '%s', ca_file: '%s', user: %s, password: '${PASSWORD}', from: a@example.com, to: b@example.com}`,
+		hook.URL, slack.URL, pager.URL, smtp.Address, mail.CAFile, mail.User)
 	r.Configure(`name: '"` + name + `"'`)
 	env := []string{"TEAMS=" + teams.URL + "/" + plantedSecret, "KEY=" + key, "PASSWORD=" + mailtest.Password}
 	for i, bad := range []struct{ variable, says string }{
@@ -42,11 +48,15 @@ func TestEachRouteSurvivesAWorkersDeath(t *testing.T) {
 	r.Sync()
 	r.Exec(`ALTER TABLE "` + name + `" RENAME TO away`)
 	r.One(2, "sync")
-	r.Eventually("Teams and PagerDuty have refused the alert", func() bool { return len(teams.received()) > 0 && len(pager.received()) > 0 })
+	r.Eventually("each route over HTTP has refused the alert", func() bool {
+		return !slices.ContainsFunc(overHTTP, func(e *endpoint) bool { return len(e.received()) == 0 })
+	})
 	first.Kill()
-	refused := len(teams.received())
-	teams.accept()
-	pager.accept()
+	refused := map[*endpoint]int{}
+	for _, e := range overHTTP {
+		refused[e] = len(e.received())
+		e.accept()
+	}
 	smtp.Cut()
 	smtp.Resume()
 
@@ -55,9 +65,16 @@ func TestEachRouteSurvivesAWorkersDeath(t *testing.T) {
 	r.Sync()
 	latest := func(e *endpoint) string { return e.received()[len(e.received())-1].body }
 	r.Eventually("each route has had the recovery", func() bool {
-		return strings.Contains(latest(teams), "has recovered") && strings.Contains(latest(pager), `"resolve"`) && len(mail.Messages()) == 2
+		return strings.Contains(latest(teams), "has recovered") && strings.Contains(latest(pager), `"resolve"`) && len(mail.Messages()) == 2 &&
+			strings.Contains(latest(hook), "has recovered") && strings.Contains(latest(slack), "has recovered")
 	})
-	require.Contains(t, teams.received()[refused].body, ": failure")
+	for _, e := range overHTTP {
+		require.Equal(t, e.received()[0], e.received()[refused[e]], "the next worker sends the same message")
+	}
+	require.Contains(t, teams.received()[0].body, ": failure")
+	require.Equal(t, []string{"failure", "public." + name}, []string{hook.received()[0].Kind, hook.received()[0].Table})
+	require.Contains(t, slack.received()[0].Text, "public.&lt;b&gt;[a](b)**: failure")
+	require.Contains(t, pager.received()[0].body, `"component":"public.\u003cb\u003e[a](b)**"`)
 	require.Contains(t, mail.Messages()[0].Subject, name+": failure")
 	require.Contains(t, mail.Messages()[1].Subject, name+": recovery")
 	var trigger, resolve struct {

@@ -67,6 +67,8 @@ type Ledger struct {
 	HardDeletes bool `json:"hard_deletes,omitempty"`
 	// LoadedAt is the highest _tm_loaded_at that a load has written.
 	LoadedAt time.Time `json:"loaded_at,omitzero"`
+	// Written leaves out what the first release wrote.
+	Written job.Written `json:"written,omitzero"`
 	// Bronze is the schema of the bronze table that the commit used. The first release did not record it.
 	Bronze string `json:"bronze,omitempty"`
 	// PendingDeletes counts the keys that wait to be deleted, by list.

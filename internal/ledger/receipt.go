@@ -56,6 +56,6 @@ func (r Receipt) Standing() *job.Standing {
 	return &job.Standing{
 		Seq: r.Seq, Complete: r.Ledger.Complete, Rows: r.Ledger.Rows,
 		Since: r.Ledger.Scope.Admitted, LSN: r.Ledger.LSN, Slot: r.Ledger.Slot,
-		Verified: r.Ledger.Verified, ClaimLimit: r.Ledger.ClaimLimit, Choice: choice, Changed: r.Ledger.Books.Changed(),
+		Verified: r.Ledger.Verified, ClaimLimit: r.Ledger.ClaimLimit, Choice: choice, Changed: r.Ledger.Books.Changed(), Written: r.Ledger.Written,
 	}
 }

@@ -48,6 +48,7 @@ type StoreRows struct {
 func (t StoreRows) apply(r *Receipt) {
 	l := &r.Ledger
 	l.Rows, l.LoadedAt, l.Bronze = t.Rows, t.LoadedAt, t.Bronze
+	l.Written = l.Written.After(r.Batch, r.Counts)
 	r.flagged = t.Flagged
 	l.HardDeletes = (l.HardDeletes || t.RemovedFlagged) && !t.Soft
 }

@@ -30,7 +30,14 @@ func unreachable(key string, err error, remedy string) error {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		cause = errors.New("the connection was refused")
 	}
-	return fault.Wrap(fault.Transient, fmt.Errorf("send an alert to %s: %w", key, cause), remedy)
+	return fault.Wrap(fault.Transient, fmt.Errorf("%s: %w", sendingTo(key), cause), remedy)
+}
+
+func sendingTo(key string) string {
+	if strings.HasPrefix(key, "notify.") {
+		return "send an alert to " + key
+	}
+	return "post to " + key
 }
 
 const checkURL = "check that the URL is complete, has not been revoked, and accepts a POST of JSON"
@@ -51,5 +58,5 @@ func (r receiver) failure(a answer, remedy string) error {
 }
 
 func (r receiver) answered(status int) string {
-	return strings.TrimSpace(fmt.Sprintf("send an alert to %s: it answered %d %s", r.key, status, http.StatusText(status)))
+	return strings.TrimSpace(fmt.Sprintf("%s: it answered %d %s", sendingTo(r.key), status, http.StatusText(status)))
 }

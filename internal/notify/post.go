@@ -40,11 +40,15 @@ type answer struct {
 
 // post returns an error only if there was no answer.
 func post[Message any](ctx context.Context, r receiver, id string, message Message) (answer, error) {
+	return postWithin(ctx, timeout, r, id, message)
+}
+
+func postWithin[Message any](ctx context.Context, limit time.Duration, r receiver, id string, message Message) (answer, error) {
 	body, err := json.Marshal(message)
 	if err != nil {
-		return answer{}, fmt.Errorf("encode the alert: %w", err)
+		return answer{}, fmt.Errorf("encode the message: %w", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	request, err := r.request(ctx, body)
 	if err != nil {

@@ -45,6 +45,8 @@ var (
 
 	CheckGate = Activity[job.Job, bool]{"tidemark.CheckGate", "gate", "Check wait_for"}
 	RecordEnd = Activity[job.End, struct{}]{"tidemark.RecordEnd", "end", "Record how the job ended"}
+
+	RunHook = Activity[job.HookCall, struct{}]{"tidemark.RunHook", "hook", "Run hook"}
 )
 
 // WasReset is the type of the error with which every activity refuses a job's workflow that was reset in Temporal.

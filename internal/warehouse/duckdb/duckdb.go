@@ -49,6 +49,8 @@ type Target struct {
 	// invalid says that DuckDB refuses every statement until the file is opened again.
 	invalid bool
 	idle    *time.Timer
+	// lent says that another process may have the file.
+	lent bool
 }
 
 // Open returns the target without touching the file.
@@ -84,6 +86,9 @@ func (t *Target) awaitConnection(ctx context.Context) (*driver.Conn, error) {
 		switch {
 		case err == nil:
 			return conn, nil
+		case errors.Is(err, errLent):
+			held, deadline = err.Error(), time.Now().Add(lockPatience)
+			observe.Waiting(ctx, held)
 		case errors.Is(err, errInvalidInUse):
 			held, remedy = err.Error(), "restart the worker, or run the command again"
 		case strings.Contains(err.Error(), "Could not set lock"):
@@ -120,6 +125,9 @@ func holder(err error) string {
 func (t *Target) connect(ctx context.Context) (*driver.Conn, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.lent {
+		return nil, errLent
+	}
 	if t.invalid {
 		if t.sessions > 0 {
 			return nil, errInvalidInUse
