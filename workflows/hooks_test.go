@@ -87,3 +87,29 @@ func TestLoadsThatWaitForAHookBecomeOne(t *testing.T) {
 		s.heard()
 	})
 }
+
+func TestAMembersFailingHookIsItsOwnAndDoesNotStopTheGroups(t *testing.T) {
+	state := groupState()
+	state.Settings.Group.Entries[0].After, state.Settings.Table.After = twoHooks.After, twoHooks.After[:1]
+	playState(t, state, func(s *scene) {
+		written := job.Written{Batch: "b", Inserted: 7}
+		s.report = job.MemberReport{Ending: job.Succeeded, Status: &job.Status{Table: testTable, State: job.Live, Written: written}}
+		s.hookErr = temporal.NewNonRetryableApplicationError("it broke", "setup", nil)
+		s.ticks(2, job.Succeeded)
+		s.ran("0:7", "0:7")
+		if s.Len(s.alerts, 1) {
+			s.Equal([]string{testTable}, s.alerts[0].Tables)
+		}
+		s.Contains(s.heard(job.AlertHook), "(and hooks of 1 more)")
+
+		s.hookErr = nil
+		outcome, err := RequestSync(s.ctx, s.member())
+		s.NoError(err)
+		s.Contains(outcome.Status.HookError, "of public.items failed")
+		s.settle()
+		s.ran("0:7", "1:7", "0:7")
+		s.Len(s.alerts, 1)
+		s.Empty(s.incidents)
+		s.Empty(s.ask(tick).Status.Attention)
+	})
+}
