@@ -83,6 +83,9 @@ type Target struct {
 	DuckDB string
 	// DuckDBMemory is DuckDB's memory limit in bytes; zero leaves the choice to Tidemark.
 	DuckDBMemory int64
+	// ReceiptRetention is how long receipts are kept; zero is for ever.
+	ReceiptRetention time.Duration
+
 	Snowflake    *Snowflake
 	Schema       string
 	BronzeSchema string

@@ -36,6 +36,7 @@ func (c *Config) keys() []key {
 		{"target", section(
 			key{"duckdb", filePath(&c.Target.DuckDB)},
 			key{"duckdb_memory", parsed(numberForm, &c.Target.DuckDBMemory, parseSize)},
+			key{"receipt_retention", parsed(textForm, &c.Target.ReceiptRetention, parseRetention)},
 			key{"snowflake", snowflake(&c.Target.Snowflake)},
 			key{"schema", text(&c.Target.Schema)},
 			key{"bronze_schema", text(&c.Target.BronzeSchema)},

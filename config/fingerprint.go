@@ -29,6 +29,9 @@ func (c *Config) Fingerprint() (string, error) {
 			parts, needed = append(parts, stage.Name, stage.Region, stage.Endpoint), append(needed, stage.secrets()...)
 		}
 	}
+	if target.ReceiptRetention != 0 {
+		parts = append(parts, "receipts for "+target.ReceiptRetention.String())
+	}
 	if ssh := source.SSH; ssh != nil {
 		parts = append(parts, ssh.Host, ssh.User)
 	}

@@ -44,7 +44,7 @@ type group struct {
 func survey(ctx context.Context, p *load.Pipeline, j job.Job, redact Redact) (*group, error) {
 	g := &group{pipeline: p, job: j, settings: *j.Settings.Group, redact: redact, store: p.Store.Group(j.Settings.Table)}
 	g.job.Settings.Group, g.job.Members, g.job.Chosen = nil, nil, nil
-	if err := g.store.Refresh(ctx); err != nil {
+	if err := g.store.Refresh(ctx, j.Position.Seq); err != nil {
 		return nil, err
 	}
 	rows, err := g.store.Members(ctx)

@@ -74,7 +74,7 @@ func (a *Attempt) Run(ctx context.Context, fill func() error) (ledger.Receipt, e
 		if err := a.Replica.Unstage(ctx, a.folder()); err != nil {
 			return ledger.Receipt{}, err
 		}
-		if receipt, err := a.Replica.Committed(ctx, a.Batch.ID); err != nil || receipt != nil {
+		if receipt, err := a.Replica.Committed(ctx, a.Batch.ID, a.Lease.Seq); err != nil || receipt != nil {
 			return *cmp.Or(receipt, &ledger.Receipt{}), err
 		}
 	}

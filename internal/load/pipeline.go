@@ -67,7 +67,9 @@ func OpenStore(c *config.Config, access Access) (*warehouse.Store, error) {
 			return nil, err
 		}
 	}
-	return warehouse.NewStore(target, c.Target.Schema, c.Target.BronzeSchema), nil
+	store := warehouse.NewStore(target, c.Target.Schema, c.Target.BronzeSchema)
+	store.ReceiptRetention = c.Target.ReceiptRetention
+	return store, nil
 }
 
 // Within returns the pipeline with a source that reads in a cut's snapshot.

@@ -54,7 +54,7 @@ func (r *Replica) Closes(ctx context.Context, period string) (closes []Evidence,
 
 // LatestLedger needs no replica and no fence. It is empty if there is no receipt.
 func (r *Replica) LatestLedger(ctx context.Context) (l ledger.Ledger, err error) {
-	err = r.eachReceipt(ctx, r.isHead(), []string{r.id, r.id}, func(receipt ledger.Receipt) { l = receipt.Ledger })
+	err = r.eachReceipt(ctx, r.isHead(0), []string{r.id, r.id}, func(receipt ledger.Receipt) { l = receipt.Ledger })
 	return l, err
 }
 

@@ -95,7 +95,7 @@ func (g *Group) Commit(ctx context.Context, cut Cut) (receipts []ledger.Receipt,
 	}
 	if err == nil {
 		g.Head = Survey{Head: &loads[0].receipt, Ready: true, epoch: cut.Own.Lease.Epoch, fenceSeq: loads[0].receipt.Seq}
-		g.tidy(ctx, loads...)
+		g.tidy(ctx, g.group, loads...)
 		g.sweep(ctx, loads...)
 	}
 	return receipts, err

@@ -135,8 +135,8 @@ func (r *Replica) moveFence(ctx context.Context, session Session, set string, ep
 // latest reads the head receipt, and the batch's own if it has committed.
 func (r *Replica) latest(ctx context.Context, session Session, b *Batch) (head ledger.Receipt, committed *ledger.Receipt, err error) {
 	receipts := r.name(receiptsTable.name)
-	documents := fmt.Sprintf("(SELECT MAX(%s) FROM %s WHERE %s), (SELECT MAX(%s) FROM %s WHERE %s = ? AND %s = ?)",
-		r.col("document"), receipts, r.isHead(), r.col("document"), receipts, r.col("replica"), r.col("batch_id"))
+	documents := fmt.Sprintf("(SELECT MAX(%s) FROM %s WHERE %s), (SELECT MAX(%s) FROM %s WHERE %s AND %s = ?)",
+		r.col("document"), receipts, r.isHead(b.Lease.Seq), r.col("document"), receipts, r.receiptsFrom(b.Lease.Seq), r.col("batch_id"))
 	var epoch int64
 	err = r.readFence(ctx, session, documents, []string{r.id, r.id, r.id, b.ID}, func(standing int64, rest [][]byte) error {
 		epoch = standing

@@ -29,11 +29,12 @@ func (s *Store) Group(unit config.Table) *Group {
 	return &Group{Replica: s.Replica(unit.As, schema.Layout{}), group: unit.Group}
 }
 
-// Refresh reads the group's latest receipt and its fence, and changes nothing.
-func (g *Group) Refresh(ctx context.Context) error {
+// Refresh reads the group's latest receipt and its fence, and changes nothing. The caller knows that a receipt
+// of the number expected was committed; the earlier ones are read only if that is missing.
+func (g *Group) Refresh(ctx context.Context, expected int64) error {
 	g.Head = Survey{}
 	further := fmt.Sprintf("f.%s, (SELECT MAX(%s) FROM %s WHERE %s), %s, (SELECT COUNT(s.%s) FROM %s AS s WHERE 1 = 0)",
-		g.col("seq"), g.col("document"), g.name(receiptsTable.name), g.isHead(), probe(g.shared()), g.col("cut_at"), g.name(statusViewName))
+		g.col("seq"), g.col("document"), g.name(receiptsTable.name), g.isHead(expected), probe(g.shared()), g.col("cut_at"), g.name(statusViewName))
 	err := g.Use(ctx, func(session Session) error {
 		return g.readFence(ctx, session, further, []string{g.id, g.id}, func(epoch int64, rest [][]byte) (err error) {
 			if g.Head.fenceSeq, err = parseInt(rest[0]); err == nil {
@@ -43,6 +44,9 @@ func (g *Group) Refresh(ctx context.Context) error {
 			return err
 		})
 	})
+	if err == nil && g.Head.Seq() < expected {
+		return g.Refresh(ctx, 0)
+	}
 	if g.Head.Ready || err != nil && fault.ClassOf(err) == fault.Transient {
 		return err
 	}

@@ -63,14 +63,17 @@ func (r *Replica) Fields(ctx context.Context) (fields []schema.Field, err error)
 }
 
 // Survey looks at the table and changes nothing.
-func (r *Replica) Survey(ctx context.Context) (survey Survey, err error) {
+func (r *Replica) Survey(ctx context.Context) (Survey, error) { return r.surveyFrom(ctx, 0) }
+
+// surveyFrom may miss the latest receipt if its sequence number is below least.
+func (r *Replica) surveyFrom(ctx context.Context, least int64) (survey Survey, err error) {
 	if survey.Fields, err = r.Fields(ctx); err != nil {
 		return survey, err
 	}
 	// One query answers for a table in good order. If the target refuses it, find out which part is
 	// missing; but a passing failure says nothing of that, and must not get bronze made again.
 	if len(survey.Fields) > 0 {
-		err := r.Use(ctx, func(session Session) error { return r.surveyWhole(ctx, session, &survey) })
+		err := r.Use(ctx, func(session Session) error { return r.surveyWhole(ctx, session, &survey, least) })
 		if survey.Ready || err != nil && fault.ClassOf(err) == fault.Transient {
 			return survey, err
 		}
@@ -80,21 +83,23 @@ func (r *Replica) Survey(ctx context.Context) (survey Survey, err error) {
 }
 
 // SurveyExpecting is Survey for a caller who knows that a receipt was committed. If that is missing, it looks
-// again on a new session, because an older one may not see another's commit, and the table would be held.
+// again at all receipts, and on a new session, because an older one may not see another's commit.
 func (r *Replica) SurveyExpecting(ctx context.Context, seq int64) (Survey, error) {
-	survey, err := r.Survey(ctx)
-	if err != nil || survey.Seq() >= seq || !r.dialect.Traits().Remote {
+	survey, err := r.surveyFrom(ctx, seq)
+	if err != nil || survey.Seq() >= seq {
 		return survey, err
 	}
-	r.target.Renew()
+	if r.dialect.Traits().Remote {
+		r.target.Renew()
+	}
 	return r.Survey(ctx)
 }
 
-func (r *Replica) surveyWhole(ctx context.Context, session Session, survey *Survey) error {
+func (r *Replica) surveyWhole(ctx context.Context, session Session, survey *Survey, least int64) error {
 	// Naming a column of ours makes the target refuse the query if somebody's table has taken bronze's place.
 	bronze := fmt.Sprintf("(SELECT COUNT(b.%s) FROM %s AS b WHERE 1 = 0)", r.col(schema.KeyHashColumn), r.bronzeTable)
 	further := fmt.Sprintf("f.%s, (SELECT COUNT(*) FROM %s), (SELECT MAX(%s) FROM %s WHERE %s), %s",
-		r.col("seq"), r.table, r.col("document"), r.name(receiptsTable.name), r.isHead(), bronze)
+		r.col("seq"), r.table, r.col("document"), r.name(receiptsTable.name), r.isHead(least), bronze)
 	if !r.prepared {
 		further += ", " + probe(r.shared())
 	}
@@ -130,7 +135,7 @@ func (r *Replica) surveyParts(ctx context.Context, session Session, survey *Surv
 }
 
 func (r *Replica) readHead(ctx context.Context, session Session, survey *Survey) error {
-	statement := fmt.Sprintf("SELECT %s FROM %s WHERE %s", r.col("document"), r.name(receiptsTable.name), r.isHead())
+	statement := fmt.Sprintf("SELECT %s FROM %s WHERE %s", r.col("document"), r.name(receiptsTable.name), r.isHead(0))
 	return session.Query(ctx, statement, []string{r.id, r.id}, func(row [][]byte) (err error) {
 		survey.Head, err = decodeReceipt(row[0])
 		return err
@@ -141,10 +146,15 @@ func (r *Replica) count(ctx context.Context, session Session) (int64, error) {
 	return queryInt(ctx, session, "SELECT COUNT(*) FROM "+r.table.String())
 }
 
-// isHead selects the replica's latest receipt. It takes the replica's id twice.
-func (r *Replica) isHead() string {
-	return fmt.Sprintf("%s = ? AND %s = (SELECT MAX(%s) FROM %s WHERE %s = ?)",
-		r.col("replica"), r.col("seq"), r.col("seq"), r.name(receiptsTable.name), r.col("replica"))
+// isHead selects the replica's latest receipt, unless that is below least. It takes the replica's id twice.
+func (r *Replica) isHead(least int64) string {
+	return fmt.Sprintf("%[1]s AND %[2]s = (SELECT MAX(%[2]s) FROM %[3]s WHERE %[1]s)", r.receiptsFrom(least), r.col("seq"), r.name(receiptsTable.name))
+}
+
+// receiptsFrom selects the replica's receipts from a sequence number, and takes its id. The number is a literal,
+// because Snowflake skips no micro-partition for the result of a subquery.
+func (r *Replica) receiptsFrom(least int64) string {
+	return fmt.Sprintf("%s = ? AND %s >= %d", r.col("replica"), r.col("seq"), least)
 }
 
 func decodeReceipt(document []byte) (*ledger.Receipt, error) {
@@ -164,18 +174,18 @@ func decodeReceipt(document []byte) (*ledger.Receipt, error) {
 	return &receipt, nil
 }
 
-// Committed returns a batch's receipt, or nil if the batch has not committed.
-func (r *Replica) Committed(ctx context.Context, batch string) (receipt *ledger.Receipt, err error) {
+// Committed returns a batch's receipt, or nil if the batch has not committed. Least is its lease's Seq.
+func (r *Replica) Committed(ctx context.Context, batch string, least int64) (receipt *ledger.Receipt, err error) {
 	err = r.Use(ctx, func(session Session) (err error) {
-		receipt, err = r.receiptOf(ctx, session, batch)
+		receipt, err = r.receiptOf(ctx, session, batch, least)
 		return err
 	})
 	return receipt, err
 }
 
-func (r *Replica) receiptOf(ctx context.Context, session Session, batch string) (receipt *ledger.Receipt, err error) {
-	statement := fmt.Sprintf("SELECT %s FROM %s WHERE %s = ? AND %s = ?",
-		r.col("document"), r.name(receiptsTable.name), r.col("replica"), r.col("batch_id"))
+func (r *Replica) receiptOf(ctx context.Context, session Session, batch string, least int64) (receipt *ledger.Receipt, err error) {
+	statement := fmt.Sprintf("SELECT %s FROM %s WHERE %s AND %s = ?",
+		r.col("document"), r.name(receiptsTable.name), r.receiptsFrom(least), r.col("batch_id"))
 	err = session.Query(ctx, statement, []string{r.id, batch}, func(row [][]byte) (err error) {
 		receipt, err = decodeReceipt(row[0])
 		return err

@@ -125,7 +125,7 @@ func (r *Replica) Load(ctx context.Context, b Batch) (ledger.Receipt, error) {
 		// Being overtaken discards the session, and a new one sees the commit that came first.
 		err = r.Use(ctx, func(session Session) error { return load.attempt(ctx, session) })
 		if err == nil {
-			r.tidy(ctx, load)
+			r.tidy(ctx, "", load)
 			r.sweep(ctx, load)
 		}
 		if !errors.Is(err, errOvertaken) && !errors.Is(err, ErrRecovered) {
@@ -174,6 +174,8 @@ type load struct {
 	duplicated []schema.Key
 	// cleared says that a list has rows to purge after the commit.
 	cleared bool
+	// previous is when the receipt before this one was committed.
+	previous time.Time
 }
 
 func (l *load) stage(ctx context.Context) error {
@@ -213,7 +215,7 @@ func (l *load) attempt(ctx context.Context, session Session) error {
 
 // begin starts the receipt that will follow another. It comes before the transaction.
 func (l *load) begin(ctx context.Context, session Session, head ledger.Receipt) (err error) {
-	l.session, l.started, l.grown = session, time.Now(), 0
+	l.session, l.started, l.grown, l.previous = session, time.Now(), 0, head.CommittedAt
 	l.receipt = ledger.Receipt{
 		Format: ledger.Format, Seq: head.Seq + 1, Batch: l.batch.ID, Origin: l.batch.Origin, Mark: l.batch.Mark,
 		Counts: l.batch.Rows.Read, Read: l.batch.Rows.ReadTime, Stage: l.stageTime, Ledger: head.Ledger,
@@ -239,7 +241,7 @@ func (l *load) apply(ctx context.Context) error {
 // confirm reads the receipt back, because Snowflake aborts an idle transaction that blocks another,
 // and may then answer its COMMIT with success. The stored receipt may be that of a later attempt.
 func (l *load) confirm(ctx context.Context) error {
-	stored, err := l.receiptOf(ctx, l.session, l.batch.ID)
+	stored, err := l.receiptOf(ctx, l.session, l.batch.ID, l.receipt.Seq)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tidemark-dev/tidemark/internal/schema"
 )
@@ -16,6 +17,9 @@ const ddlTurn = ""
 
 // Store is Tidemark's two schemas in a target.
 type Store struct {
+	// ReceiptRetention is zero to keep every receipt. Set it before the store is used.
+	ReceiptRetention time.Duration
+
 	target         Target
 	dialect        Dialect
 	schema, bronze string

@@ -11,11 +11,12 @@ import (
 const tidyTimeout = time.Minute
 
 // tidy deletes the rows of shared tables that a commit has made useless. It comes after the commit, so that no
-// load holds their locks or fails for them. What it leaves, a later one deletes.
-func (s *Store) tidy(ctx context.Context, loads ...*load) {
+// load holds their locks or fails for them. What it leaves, a later one deletes. For a cut, the first load is the group's.
+func (s *Store) tidy(ctx context.Context, group string, loads ...*load) {
 	if slices.ContainsFunc(loads, func(l *load) bool { return l.cleared }) {
 		s.purge(ctx)
 	}
+	loads[0].expireIfDue(ctx, group)
 }
 
 // purge deletes the rows of cleared lists, unless a purge that began after the call has done so.

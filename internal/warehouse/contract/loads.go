@@ -41,7 +41,7 @@ func loading(t *trial) {
 // receiptsOf looks up the first of three batches in each way that there is.
 func receiptsOf(s *scratch, first warehouse.Batch) {
 	t := s.t
-	committed, err := s.Committed(t.ctx, first.ID)
+	committed, err := s.Committed(t.ctx, first.ID, first.Lease.Seq)
 	t.must("look up a batch", err)
 	expect(t, "whether the first batch has a receipt", true, committed != nil)
 
@@ -58,6 +58,12 @@ func receiptsOf(s *scratch, first warehouse.Batch) {
 	}
 	t.expectRows("the receipts of the last two jobs", batchesOf(s.Receipts(t.ctx, 2)), row{"batch-2"}, row{"batch-4"})
 	t.expectRows("the receipts of the last backfill", batchesOf(s.LatestOfKinds(t.ctx, first.Kind, "reread")), row{first.ID})
+
+	t.must("expire receipts", s.ExpireReceipts(t.ctx, "", "job-5", time.Now().Add(time.Hour)))
+	t.expectRows("the receipts that never expire", batchesOf(s.Receipts(t.ctx, 9)), row{first.ID}, row{"batch-4"})
+	entries, err := s.Details(t.ctx, "expire", 9)
+	t.must("read the audit", err)
+	expect(t, "the start of its entry", "[1 receipts", fmt.Sprintf("%.11s", fmt.Sprint(entries)))
 }
 
 func (s *scratch) bronzeHolds(after string, want ...row) {

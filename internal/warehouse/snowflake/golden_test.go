@@ -59,7 +59,7 @@ var (
 		`'\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{6}'`, "'2026-03-29 01:00:00.000000'",
 		`'[\w-]+', (CAST\('2026-03-29 )`, "'batch', $1",
 		`("_TM_BATCH" = )'[\w-]+'`, "$1'batch'",
-		`("(?:EPOCH|SEQ)" = )\d+`, "${1}1",
+		`("(?:EPOCH|SEQ)" >?= )\d+`, "${1}1",
 		`SELECT \d{13} `, "SELECT 1 ",
 	)
 	// anonymous leaves only the syntax.
