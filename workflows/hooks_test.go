@@ -48,6 +48,11 @@ func TestHooksFollowEveryJobThatChangedRows(t *testing.T) {
 		s.counts, s.chunks, s.finishErr = job.Counts{Inserted: 3}, 2, temporal.NewNonRetryableApplicationError("no", "setup", nil)
 		s.ticks(1, job.Failed)
 		s.ran("0:6", "1:6")
+
+		// The job yields after 250 chunks.
+		s.counts, s.chunks, s.finishErr = job.Counts{Inserted: 1}, 251, nil
+		s.ticks(1, job.Succeeded)
+		s.ran("0:250", "1:250", "0:1", "1:1")
 	})
 }
 
