@@ -70,7 +70,7 @@ func (a *app) preview(ctx context.Context, tables []config.Table, request job.Re
 		for i, table := range tables {
 			r := resultOf(table, workflows.Outcome{Ending: job.Succeeded, Status: statuses[i]})
 			preview, err := reconcile.DryRun(ctx, p, starter.SettingsOf(a.config, table), request)
-			r.DryRun, r.Samples, r.Warnings = true, preview.Samples, preview.Warnings
+			r.DryRun, r.Samples, r.Warnings, r.Columns = true, preview.Samples, preview.Warnings, preview.Columns
 			r.count(preview.Counts)
 			if err != nil {
 				r.Outcome, r.Error, r.class = job.Failed, a.redactor.String(err.Error()), fault.ClassOf(err)
@@ -89,7 +89,7 @@ func (a *app) preview(ctx context.Context, tables []config.Table, request job.Re
 
 func describePreview(r result) string {
 	if r.code() == exitDone {
-		return "no differences"
+		return "no differences" + describeColumns(r.Columns)
 	}
 	text := fmt.Sprintf("would insert %s, update %s and delete %s; nothing was changed", words.Number(r.Inserted), words.Number(r.Updated), words.Number(r.Deleted))
 	for _, s := range r.Samples {
@@ -98,5 +98,5 @@ func describePreview(r result) string {
 			text += "  (" + strings.Join(s.Columns, ", ") + ")"
 		}
 	}
-	return text
+	return text + describeColumns(r.Columns)
 }

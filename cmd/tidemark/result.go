@@ -10,6 +10,7 @@ import (
 	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/digest"
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/othertool"
 	"github.com/tidemark-dev/tidemark/internal/reconcile"
 	"github.com/tidemark-dev/tidemark/internal/words"
 	"github.com/tidemark-dev/tidemark/job"
@@ -47,6 +48,8 @@ type result struct {
 	// DryRun says that the counts are what would be written.
 	DryRun  bool               `json:"dry_run,omitempty"`
 	Samples []reconcile.Sample `json:"samples,omitempty"`
+	// Columns are those that a copy has of its own, in a dry run of an adoption.
+	Columns othertool.Columns `json:"columns,omitempty"`
 	// NextRows is about how many rows the sync after a reseed will read.
 	NextRows *int64      `json:"next_sync_rows,omitempty"`
 	Close    *job.Closed `json:"close,omitempty"`

@@ -81,7 +81,7 @@ func (a *attempt) readMember(ctx context.Context, c *postgres.Cut, within *load.
 	case step.Hold != nil:
 		m.facts = t
 		return &load.HeldError{Hold: *step.Hold}
-	case step.StartsOver(), step.Do == plan.ApplySchemaChanges, t.Facts().Unseen != "" && !plan.Refreshes(t.Config):
+	case step.StartsOver(), step.Do == plan.ApplySchemaChanges, t.ToolColumnsChanged(), t.Facts().Unseen != "" && !plan.Refreshes(t.Config):
 		a.remember(a.memory.unsettled, m)
 		return errAgain
 	}

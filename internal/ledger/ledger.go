@@ -65,6 +65,8 @@ type Ledger struct {
 	ClaimLimit *time.Time `json:"claim_limit,omitempty"`
 	// HardDeletes says that the replica holds no row that a soft delete flagged.
 	HardDeletes bool `json:"hard_deletes,omitempty"`
+	// ToolColumns are those of another tool that every commit keeps true.
+	ToolColumns []schema.ToolColumn `json:"tool_columns,omitempty"`
 	// LoadedAt is the highest _tm_loaded_at that a load has written.
 	LoadedAt time.Time `json:"loaded_at,omitzero"`
 	// Written leaves out what the first release wrote.

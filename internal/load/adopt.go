@@ -9,21 +9,34 @@ import (
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/mapping"
+	"github.com/tidemark-dev/tidemark/internal/othertool"
 	"github.com/tidemark-dev/tidemark/internal/plan"
 	"github.com/tidemark-dev/tidemark/internal/schema"
 )
 
 // CheckAdoptable says why a table that another tool filled cannot be taken over.
 func (t *Table) CheckAdoptable(ctx context.Context) error {
-	if err := cmp.Or(plan.RefuseAdoption(t.Facts()), t.CheckTypes()); err != nil || t.Survey.Rows == 0 {
+	if err := cmp.Or(plan.RefuseAdoption(t.Facts()), t.checkToolColumns(), t.CheckTypes()); err != nil || t.Survey.Rows == 0 {
 		return err
 	}
 	key, err := t.Replica.Duplicate(ctx)
 	if err != nil || key == "" {
 		return err
 	}
-	return fault.New(fault.Data, fmt.Sprintf("%s has more than one row with the key %s. Nothing was changed", t.Replica.Name(), key.Describe(t.Relation.Layout.KeyColumns())),
-		"delete every row of each duplicated key there, and adopt again: the right rows will be loaded")
+	remedy := "delete every row of each duplicated key there, and adopt again: the right rows will be loaded"
+	if own := t.OwnColumns(); len(own.Kept()) > 0 {
+		tool := own[slices.IndexFunc(own, func(c othertool.Column) bool { return c.Kept })].Tool
+		remedy = fmt.Sprintf("if %s appended each version of a row, %s; or %s", tool, othertool.KeepVersions, remedy)
+	}
+	return fault.New(fault.Data, fmt.Sprintf("%s has more than one row with the key %s. Nothing was changed", t.Replica.Name(), key.Describe(t.Relation.Layout.KeyColumns())), remedy)
+}
+
+func (t *Table) checkToolColumns() error {
+	problems := t.OwnColumns().Problems()
+	if problems == nil {
+		return nil
+	}
+	return fault.New(fault.Data, fmt.Sprintf("%s has columns of another tool that Tidemark cannot keep true. Nothing was changed", t.Replica.Name()), strings.Join(problems, "\n  "))
 }
 
 // CheckTypes refuses an existing table with a column that would change the source's values.
@@ -43,7 +56,7 @@ func (t *Table) CheckTypes() error {
 }
 
 func (t *Table) checkObstacles() error {
-	obstacles := t.Replica.Obstacles(t.Survey.Fields, func(column schema.Column) bool {
+	obstacles := t.Replica.Obstacles(t.Survey.Fields, t.OwnColumns().Kept(), func(column schema.Column) bool {
 		return slices.ContainsFunc(t.Relation.Attributes, func(a mapping.Attribute) bool { return a.Name == column.Source && a.NotNull })
 	})
 	if obstacles == nil {

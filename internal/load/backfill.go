@@ -54,6 +54,9 @@ func (t *Table) startFullPass(ctx context.Context, step plan.Step) error {
 	if err := t.watchOldCloses(ctx); err != nil {
 		return err
 	}
+	if err := t.takeOverToolColumns(ctx, step.Do == plan.StartAdoption); err != nil {
+		return err
+	}
 	t.reportNewFacts()
 	t.ClearPendingDeletes()
 	t.Attempt.Batch.Recount, t.Attempt.Batch.Created = !created, created

@@ -73,7 +73,7 @@ func (t *Table) followSource(ctx context.Context, step plan.Step) (plan.Step, er
 		return step, nil
 	}
 	// The facts are recorded before the slot is advanced, since a slot that is behind is one of them.
-	for _, follow := range []func(context.Context) error{t.updatePublication, t.recordChangedFacts, t.StartSlot, t.advanceSlot} {
+	for _, follow := range []func(context.Context) error{t.updatePublication, t.followToolColumns, t.recordChangedFacts, t.StartSlot, t.advanceSlot} {
 		if err := follow(ctx); err != nil {
 			return step, err
 		}

@@ -32,9 +32,8 @@ func (l *load) removeKeys(ctx context.Context, keys []schema.Key, repaired bool)
 		if _, err := l.session.Exec(ctx, audit, l.id, l.batch.Job, list.arg); err != nil || !l.batch.Soft {
 			return err
 		}
-		n, err := l.session.Exec(ctx, fmt.Sprintf("UPDATE %s AS r SET %s = %s, %s = %s, %s = %s FROM %s WHERE %s AND %s",
-			l.table, l.col(schema.DeletedAtColumn), l.instantSQL(l.started), l.col(schema.LoadedAtColumn), l.instantSQL(l.now),
-			l.col(schema.BatchColumn), l.batchSQL(), list.from, list.on("r"), l.live()), list.arg)
+		n, err := l.session.Exec(ctx, fmt.Sprintf("UPDATE %s AS r SET %s%s FROM %s WHERE %s AND %s",
+			l.table, l.softDeletes(), l.toolDeletes(), list.from, list.on("r"), l.live()), list.arg)
 		l.receipt.Counts.Deleted += n
 		return err
 	})
@@ -45,6 +44,12 @@ func (l *load) removeKeys(ctx context.Context, keys []schema.Key, repaired bool)
 	l.receipt.Counts.Deleted += n
 	l.grown -= n
 	return err
+}
+
+// softDeletes is the SET list that soft-deletes a row.
+func (l *load) softDeletes() string {
+	return fmt.Sprintf("%s = %s, %s = %s, %s = %s", l.col(schema.DeletedAtColumn), l.instantSQL(l.started),
+		l.col(schema.LoadedAtColumn), l.instantSQL(l.now), l.col(schema.BatchColumn), l.batchSQL())
 }
 
 // removeFlagged adds no keys to the audit table or the history, and nothing to the count of deletes: the

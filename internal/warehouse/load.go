@@ -54,6 +54,8 @@ type Batch struct {
 	Soft        bool
 	// RemoveFlagged deletes the rows that soft deletes have left in the replica.
 	RemoveFlagged bool
+	// TakeOver is set when loads begin to keep another tool's columns true.
+	TakeOver TakeOver
 	// Guard vets a Replace before it deletes some of the replica's live rows. Its error ends the load.
 	Guard func(gone, live int64) error
 	// History records the batch's versions in the history table, as seen at this time; zero for none.
@@ -230,7 +232,7 @@ func (l *load) begin(ctx context.Context, session Session, head ledger.Receipt) 
 
 // apply writes the batch and its receipt, in a transaction that has passed the fence.
 func (l *load) apply(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{l.removeFlagged, l.write, l.remove, l.changeLists, l.writeMovements, l.writeAudit, l.writeReceipt} {
+	for _, step := range []func(context.Context) error{l.removeFlagged, l.write, l.remove, l.takeOver, l.changeLists, l.writeMovements, l.writeAudit, l.writeReceipt} {
 		if err := step(ctx); err != nil {
 			return err
 		}

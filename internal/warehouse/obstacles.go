@@ -10,12 +10,15 @@ import (
 
 // Obstacles lists the columns of somebody else's table that would make loads fail or compare wrongly,
 // each with its remedy. neverNull says whether the source forbids NULL in a column.
-func (r *Replica) Obstacles(fields []schema.Field, neverNull func(schema.Column) bool) (found []string) {
+func (r *Replica) Obstacles(fields []schema.Field, kept []schema.ToolColumn, neverNull func(schema.Column) bool) (found []string) {
 	alter := "ALTER TABLE " + r.table.String()
 	for _, f := range fields {
 		name := Quote(f.Name)
 		at := slices.IndexFunc(r.layout.Columns, func(c schema.Column) bool { return strings.EqualFold(r.dialect.Fold(c.Name), f.Name) })
 		getsNull := !f.HasDefault
+		if tool := slices.IndexFunc(kept, func(c schema.ToolColumn) bool { return c.Name == f.Name }); tool >= 0 {
+			getsNull = kept[tool].Role == schema.DeletedTime
+		}
 		if at >= 0 {
 			column, inKey := r.layout.Columns[at], slices.Contains(r.layout.Key, at)
 			getsNull = !inKey && !neverNull(column)

@@ -16,6 +16,8 @@ type Replica struct {
 	layout schema.Layout
 
 	table, bronzeTable, fence, history Name
+	// hidden, if set, selects rows that an Unclaimed selection leaves out.
+	hidden string
 }
 
 // Replica returns the replica of the given name. Reading its receipts needs no layout.

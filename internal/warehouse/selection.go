@@ -24,6 +24,8 @@ func (r *Replica) where(s Selection) (string, []string) {
 	terms, args := []string{"TRUE"}, []string(nil)
 	if !s.Unclaimed {
 		terms[0] = r.live()
+	} else if r.hidden != "" {
+		terms[0] = "NOT " + r.hidden
 	}
 	add := func(term string, termArgs []string) {
 		terms, args = append(terms, term), append(args, termArgs...)

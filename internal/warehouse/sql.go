@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -19,14 +20,21 @@ func QuoteAll(prefix string, names []string) string {
 
 // SQL is the standard MERGE statement for m.
 func (m Merge) SQL() string {
-	sets := make([]string, len(m.Columns))
-	for i, name := range m.Columns {
-		sets[i] = Quote(name) + " = b." + Quote(name)
-	}
 	matched := "WHEN MATCHED"
 	if m.Changed != "" {
 		matched += " AND (" + m.Changed + ")"
 	}
 	return fmt.Sprintf("MERGE INTO %s AS r USING %s AS b ON %s %s THEN UPDATE SET %s WHEN NOT MATCHED THEN INSERT (%s) VALUES (%s)",
-		m.Replica, m.Bronze, m.On, matched, strings.Join(sets, ", "), QuoteAll("", m.Columns), QuoteAll("b.", m.Columns))
+		m.Replica, m.From, m.On, matched, m.Updates(), QuoteAll("", m.Columns), QuoteAll("b.", m.Columns))
+}
+
+// Updates is the SET list that overwrites a row of r with one of b.
+func (m Merge) Updates() string {
+	var sets []string
+	for _, name := range m.Columns {
+		if !slices.Contains(m.InsertOnly, name) {
+			sets = append(sets, Quote(name)+" = b."+Quote(name))
+		}
+	}
+	return strings.Join(sets, ", ")
 }

@@ -141,13 +141,15 @@ type CopyField struct {
 
 // Merge applies the rows of bronze, alias b, to the replica, alias r. Both have all of Columns.
 type Merge struct {
-	Replica, Bronze Name
+	Replica Name
+	// From is bronze, or a query of it in parentheses.
+	From string
 	// On joins r to b by key, within the batch's key range if that is known.
 	On string
 	// Changed selects the joined rows to overwrite. Empty means all of them.
 	Changed string
-	// Columns are the folded names of the columns to write.
-	Columns []string
+	// Columns are the folded names of the columns to write. Of those, an update leaves out InsertOnly.
+	Columns, InsertOnly []string
 	// Partial says that the replica has further columns, whose values must survive.
 	Partial bool
 }

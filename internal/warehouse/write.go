@@ -16,7 +16,7 @@ func (l *load) write(ctx context.Context) error {
 	if b.Rows.Count == 0 && b.Mode != Replace {
 		return nil
 	}
-	if b.Mode == Append && b.Rows.Unique && b.History.IsZero() && !l.dialect.Traits().Remote {
+	if b.Mode == Append && b.Rows.Unique && b.History.IsZero() && !l.dialect.Traits().Remote && len(l.toolColumns()) == 0 {
 		l.receipt.Counts.Inserted, l.grown = b.Rows.Count, b.Rows.Count
 		if err := l.copyInto(ctx, l.table); err != nil || b.Books == nil {
 			return err
@@ -145,12 +145,16 @@ func (l *load) merge(ctx context.Context) error {
 	if err := l.recordMerge(ctx); err != nil {
 		return err
 	}
-	m := Merge{Replica: l.table, Bronze: l.bronzeTable, On: l.on("r"), Columns: l.names(l.fields()), Partial: b.Lease.Partial}
+	m := l.mergeOfBronze()
+	m.On = l.on("r")
 	switch {
 	case b.Mode == Compare:
 		terms := []string{"NOT " + l.live()}
 		for _, column := range l.layout.Columns {
 			terms = append(terms, l.differs(column.Name))
+		}
+		if deleted := marked(l.toolColumns()); deleted != "" {
+			terms = append(terms, deleted)
 		}
 		m.Changed = strings.Join(terms, " OR ")
 	case !b.Force:
@@ -179,6 +183,11 @@ func (l *load) stampEqualRows(ctx context.Context) error {
 	var sets []string
 	for _, f := range bookkeeping {
 		sets = append(sets, l.col(f.name)+" = b."+l.col(f.name))
+	}
+	for _, c := range l.toolColumns() {
+		if c.Role == schema.DeletedFlag {
+			sets = append(sets, Quote(c.Name)+" = FALSE") // The tool may have left it NULL.
+		}
 	}
 	return execAll(ctx, l.session, fmt.Sprintf("UPDATE %s AS r SET %s FROM %s AS b WHERE %s AND %s",
 		l.table, strings.Join(sets, ", "), l.bronzeTable, l.on("r"), l.differs(schema.HashColumn)))
@@ -215,7 +224,8 @@ func (l *load) replaceKeyless(ctx context.Context) error {
 	counts := &l.receipt.Counts
 	counts.Inserted, counts.Updated, counts.Deleted = max(after-before, 0), min(before, after), max(before-after, 0)
 	l.grown += after - before
-	columns := QuoteAll("", l.names(l.fields()))
+	m := l.mergeOfBronze()
+	columns := QuoteAll("", m.Columns)
 	return execAll(ctx, l.session, "DELETE FROM "+l.table.String(),
-		fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s", l.table, columns, columns, l.bronzeTable))
+		fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s AS b", l.table, columns, columns, m.From))
 }

@@ -10,19 +10,24 @@ import (
 )
 
 func deleting(t *trial) {
-	s := t.scratch(notes())
+	s := t.scratchWithToolColumns(notes())
 	s.fill(row{"1", "old"}, row{"2", "hard"}, row{"3", "soft"})
 	s.reshape(s.layout, true)
 	t.must("start the history", s.StartHistory(t.ctx, hour(1)))
 
 	s.load("an update and a hard delete",
 		s.batch(warehouse.Batch{Delete: ids("2", "9"), History: hour(2)}, row{"1", "new"}, row{"3", "soft"}), job.Counts{Updated: 1, Deleted: 1})
-	s.load("a soft delete", s.batch(warehouse.Batch{Delete: ids("3"), Soft: true, History: hour(3)}), job.Counts{Deleted: 1})
+	s.load("a soft delete", s.takingOver(warehouse.Batch{Delete: ids("3"), Soft: true, History: hour(3)}), job.Counts{Deleted: 1})
 	s.holds("two deletes", row{"1", "new"})
 	s.standsAt(3, 2)
 
+	const none = `{"changes":[]}`
+	toolRows := []row{{"1", "0", "0", "1", "1", none}, {"3", "1", "1", "1", "1", none}}
+	t.expectRows("another tool's columns, once they are taken over", s.toolValues(), toolRows...)
+
 	s.load("the return of a soft-deleted row", s.batch(warehouse.Batch{History: hour(4)}, row{"3", "soft"}), job.Counts{Updated: 1})
 	s.holds("a row's return", row{"1", "new"}, row{"3", "soft"})
+	t.expectRows("another tool's columns after a row's return", s.toolValues(), toolRows[0], row{"3", "0", "0", "1", "1", none})
 
 	audited := t.query(fmt.Sprintf("SELECT %s, %s FROM %s WHERE %s = ?", t.col("action"), t.col("row_key"), s.sibling("_tm_audit"), t.col("replica")), s.name)
 	t.expectRows("the audit of the deletes", audited, row{"delete", `["2"]`}, row{"delete", `["3"]`})
@@ -32,6 +37,7 @@ func deleting(t *trial) {
 		row{"soft", "1", "3", "0"}, row{"soft", "3", "4", "1"}, row{"soft", "4", null, "0"})
 
 	s.load("another soft delete", s.batch(warehouse.Batch{Delete: ids("3"), Soft: true}), job.Counts{Deleted: 1})
+	t.expectRows("another tool's columns after a soft delete", s.toolValues(), toolRows...)
 	s.load("the removal of soft-deleted rows", s.batch(warehouse.Batch{RemoveFlagged: true}), job.Counts{})
 	s.holds("the removal of soft-deleted rows", row{"1", "new"})
 	s.standsAt(6, 1)

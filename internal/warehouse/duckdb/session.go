@@ -185,19 +185,15 @@ func (s *session) Merge(ctx context.Context, m warehouse.Merge) (inserted, updat
 	if m.Changed != "" {
 		changed += " AND (" + m.Changed + ")"
 	}
-	overwrite := fmt.Sprintf("DELETE FROM %s AS r USING %s AS b WHERE %s", m.Replica, m.Bronze, changed)
+	overwrite := fmt.Sprintf("DELETE FROM %s AS r USING %s AS b WHERE %s", m.Replica, m.From, changed)
 	if m.Partial {
-		sets := make([]string, len(m.Columns))
-		for i, name := range m.Columns {
-			sets[i] = warehouse.Quote(name) + " = b." + warehouse.Quote(name)
-		}
-		overwrite = fmt.Sprintf("UPDATE %s AS r SET %s FROM %s AS b WHERE %s", m.Replica, strings.Join(sets, ", "), m.Bronze, changed)
+		overwrite = fmt.Sprintf("UPDATE %s AS r SET %s FROM %s AS b WHERE %s", m.Replica, m.Updates(), m.From, changed)
 	}
 	if updated, err = s.Exec(ctx, overwrite); err != nil {
 		return 0, 0, err
 	}
 	inserted, err = s.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s AS b ANTI JOIN %s AS r ON %s",
-		m.Replica, warehouse.QuoteAll("", m.Columns), warehouse.QuoteAll("b.", m.Columns), m.Bronze, m.Replica, m.On))
+		m.Replica, warehouse.QuoteAll("", m.Columns), warehouse.QuoteAll("b.", m.Columns), m.From, m.Replica, m.On))
 	if !m.Partial {
 		inserted -= updated
 	}

@@ -60,6 +60,7 @@ var (
 		`'[\w-]+', (CAST\('2026-03-29 )`, "'batch', $1",
 		`("_TM_BATCH" = )'[\w-]+'`, "$1'batch'",
 		`("(?:EPOCH|SEQ)" >?= )\d+`, "${1}1",
+		`'\d{10}\.\d{6}'`, "'1774746000.000000'",
 		`SELECT \d{13} `, "SELECT 1 ",
 	)
 	// anonymous leaves only the syntax.

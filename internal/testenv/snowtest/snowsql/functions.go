@@ -18,6 +18,7 @@ var functions = map[string]string{
 	"LENGTH/1":     "length(%s)",
 	"LOWER/1":      "lower(%s)",
 	"UPPER/1":      "upper(%s)",
+	"REPLACE/3":    "replace(%s, %s, %s)",
 	"PARSE_JSON/1": "CAST(CAST(%s AS VARCHAR) AS JSON)",
 	"TO_JSON/1":    "snowtest_to_json(CAST(%s AS VARCHAR))",
 	"TO_VARCHAR/1": plainText,
