@@ -89,7 +89,12 @@ type Target struct {
 	Snowflake    *Snowflake
 	Schema       string
 	BronzeSchema string
+	// Heartbeat is how often a sync that finds no change still commits to Snowflake. Zero means never.
+	Heartbeat time.Duration
 }
+
+// DefaultHeartbeat is that of a config without target.heartbeat.
+const DefaultHeartbeat = time.Hour
 
 // Snowflake says how to sign in: by DSN, by an entry of connections.toml, or by the other fields.
 type Snowflake struct {

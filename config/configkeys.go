@@ -40,6 +40,7 @@ func (c *Config) keys() []key {
 			key{"snowflake", snowflake(&c.Target.Snowflake)},
 			key{"schema", text(&c.Target.Schema)},
 			key{"bronze_schema", text(&c.Target.BronzeSchema)},
+			key{"heartbeat", durationOrNever(&c.Target.Heartbeat)},
 		)},
 		{"timezone", parsed(textForm, &c.Timezone, parseZone)},
 		{"notify", endpoints(&c.Notify)},

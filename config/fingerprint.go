@@ -24,6 +24,9 @@ func (c *Config) Fingerprint() (string, error) {
 		if s.WorkloadIdentity != "" {
 			parts = append(parts, s.WorkloadIdentity)
 		}
+		if target.Heartbeat != DefaultHeartbeat {
+			parts = append(parts, target.Heartbeat.String())
+		}
 		needed = append(needed, s.PrivateKeyPassphrase, s.Token, s.DSN)
 		if stage := s.Stage; stage != nil {
 			parts, needed = append(parts, stage.Name, stage.Region, stage.Endpoint), append(needed, stage.secrets()...)

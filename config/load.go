@@ -92,7 +92,7 @@ func parseTree(file string, data []byte, p *problems) (*node, error) {
 func (d *decoder) readConfig(root *node) *Config {
 	c := &Config{
 		Source:   Source{MaxConnections: 5, TransactionWait: time.Minute, LockTimeout: time.Minute, ReadTimeout: time.Hour},
-		Target:   Target{Schema: "landing"},
+		Target:   Target{Schema: "landing", Heartbeat: DefaultHeartbeat},
 		Timezone: "UTC",
 	}
 	d.readSection("", root, c.keys())

@@ -24,7 +24,7 @@ func TestSmallestConfigGetsEveryDefault(t *testing.T) {
 	assert.Equal(t, filepath.Join(dir, ".tidemark"), c.StateDir())
 	assert.Equal(t, Temporal{TaskQueue: "tidemark-finance"}, c.Temporal)
 	assert.Equal(t, Source{URL: c.Source.URL, MaxConnections: 5, TransactionWait: time.Minute, LockTimeout: time.Minute, ReadTimeout: time.Hour}, c.Source)
-	assert.Equal(t, Target{DuckDB: filepath.Join(dir, "warehouse.duckdb"), Schema: "landing", BronzeSchema: "landing_bronze"}, c.Target)
+	assert.Equal(t, Target{DuckDB: filepath.Join(dir, "warehouse.duckdb"), Schema: "landing", BronzeSchema: "landing_bronze", Heartbeat: time.Hour}, c.Target)
 	assert.Equal(t, "UTC", c.Timezone)
 	assert.Equal(t, []Table{{
 		Schema: "public", Name: "bookings", As: "bookings", CursorTimezone: "UTC", Strategy: FullRefresh, Overlap: time.Hour,
@@ -90,6 +90,7 @@ source: {url: "host=db", max_connections: 8, transaction_wait: 5m, lock_timeout:
 target:
   snowflake: {account: a, user: u, role: r, warehouse: w, database: d, private_key_file: /keys/k.p8, private_key_passphrase: 007}
   duckdb_memory: 1GiB
+  heartbeat: Never
   schema: raw
 notify:
   slack: https://hooks.example/x

@@ -120,6 +120,20 @@ func positiveDuration(into *time.Duration) setting {
 	})
 }
 
+// durationOrNever stores never as zero. It refuses 0, which could as well mean always.
+func durationOrNever(into *time.Duration) setting {
+	return parsed(textForm, into, func(s string) (time.Duration, error) {
+		if slices.Contains(wordsOfNever, strings.ToLower(strings.TrimSpace(s))) {
+			return 0, nil
+		}
+		length, err := ParseDuration(s)
+		if err == nil && length == 0 {
+			err = usage("the duration is zero", "write one such as 1h, or never")
+		}
+		return length, err
+	})
+}
+
 func schedule(into *Schedule) setting { return parsed(scheduleForm, into, parseSchedule) }
 
 // choice takes its words in any letter case, with - or a space for _.

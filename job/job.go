@@ -74,6 +74,8 @@ type Position struct {
 	Slot string `json:"slot,omitempty"`
 	// Choice is the one in the receipts, with `cursor: auto`.
 	Choice *Choice `json:"choice,omitempty"`
+	// LastRead is set while the last sync's is known to hold.
+	LastRead *LastRead `json:"last_read,omitempty"`
 }
 
 // Mark is a watermark, with what the next reading of the source's clock needs to know about it.

@@ -42,7 +42,8 @@ type Pass struct {
 	// FromID and ToID do the same for a cursor that is a sequence.
 	FromID *int64 `json:"from_id,omitempty"`
 	ToID   *int64 `json:"to_id,omitempty"`
-	// WrittenSince is where an Xmin pass starts. SourceRows is set if its plan found nothing to read.
+	// WrittenSince is where an Xmin pass starts, and a Window that leaves out the rows which the last one read.
+	// SourceRows is set if an Xmin pass's plan found nothing to read.
 	WrittenSince Baseline `json:"written_since,omitzero"`
 	SourceRows   *int64   `json:"source_rows,omitempty"`
 	// CountFindsDeletes says of an Xmin pass that equal counts rule out deletes.
@@ -64,6 +65,8 @@ type Pass struct {
 	RenewsHashes bool `json:"renews_hashes,omitempty"`
 	// LSN is where an ApplyLog pass ends.
 	LSN uint64 `json:"lsn,omitempty"`
+	// Read is what the pass's end will report, as far as its plan knows.
+	Read *LastRead `json:"read,omitempty"`
 }
 
 // Comparison is a reconciliation's walk over key ranges. The ranges' bounds are in the target.

@@ -28,6 +28,8 @@ type Report struct {
 	Closed   *Closed `json:"closed,omitempty"`
 	// Accepted counts the changes to a closed period that the step has accepted. It is nil if it accepted nothing.
 	Accepted *int64 `json:"accepted,omitempty"`
+	// LastRead is set by the step that ends a sync's read.
+	LastRead *LastRead `json:"last_read,omitempty"`
 	// Members has every table of a group, and Window the rows of all their windows.
 	Members packed.List[MemberReport] `json:"members,omitempty"`
 	Window  *Volume                   `json:"window,omitempty"`

@@ -129,6 +129,12 @@ type Actor struct {
 	Reason string `json:"reason,omitempty"`
 }
 
+// IsDueFor reports whether a group's scheduled request is for one of its members.
+func (r Request) IsDueFor(table config.Table) bool {
+	own := map[Level]config.Schedule{Quick: table.Reconcile.Quick, Hashes: table.Reconcile.Hashes, Values: table.Reconcile.Values}
+	return r.Schedule == config.Schedule{} || r.Schedule == own[r.Level]
+}
+
 // Settings is what a table's workflow knows of the config.
 type Settings struct {
 	// Format is raised by a release that adds a setting which an older worker must not ignore.

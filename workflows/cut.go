@@ -32,6 +32,9 @@ func (g *groupJob) call(ctx workflow.Context, t *tableJob, activity step.Control
 	j := t.Job
 	j.Settings.Group, j.Chosen, j.Members = g.group, g.chosen, g.members
 	report, err := call(ctx, t, activity, j)
+	if activity == step.Cut {
+		t.Job.Position.LastRead = nil // Each cut reports its own, or none.
+	}
 	t.applyReport(report, true)
 	t.Members, t.Window = report.Members, report.Window
 	return err

@@ -75,6 +75,7 @@ func (t *tableJob) runWithRestarts(ctx workflow.Context, run process) error {
 		case class != fault.Fenced && class != fault.Reshaped:
 			return err
 		}
+		t.Job.Position.LastRead = nil // A batch may have committed with no report.
 	}
 }
 
@@ -98,6 +99,7 @@ func (t *tableJob) applyReport(report job.Report, authoritative bool) {
 		t.Standing, position.Seq, position.LSN, position.Slot, position.Choice = s, s.Seq, s.LSN, s.Slot, s.Choice
 		t.hasWork, t.hasDeletes = report.More, report.Deletes
 	}
+	position.LastRead = cmp.Or(report.LastRead, position.LastRead.After(report.Counts))
 	if !report.Mark.At.IsZero() {
 		position.Mark = report.Mark
 	}

@@ -67,6 +67,7 @@ func (d *dropped) add(name string, waiters ...string) {
 
 func (t *table) recoverFromReset(ctx workflow.Context) {
 	t.run.wasReset, t.WasReset, t.Due = true, true, time.Time{}
+	t.Position.LastRead = nil
 	var d dropped
 	t.dropJobs(ctx, &d)
 	t.dropSignals(ctx, &d)

@@ -20,6 +20,9 @@ func (t *table) takeResult(ctx workflow.Context, result Result) {
 	}
 	r.Job, r.Warnings = result.Job, mergeWarnings(r.Warnings, result.Warnings)
 	t.Position, t.Rate = result.Job.Position, result.Job.Rate
+	if kind := r.kind(); result.Ending != job.Succeeded || !kind.ReadsRows() && kind != job.Inspect && kind != job.Signoff {
+		t.Position.LastRead = nil // The next sync may have work to do even if the source has not changed.
+	}
 	if result.Standing != nil {
 		t.Standing = result.Standing
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidemark-dev/tidemark/config"
+	"github.com/tidemark-dev/tidemark/internal/bill"
 	"github.com/tidemark-dev/tidemark/internal/cluster"
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/inspect"
@@ -33,6 +34,8 @@ type checklist struct {
 	members map[string]examined
 	Checks  []checked      `json:"checks"`
 	Tables  []checkedTable `json:"tables"`
+	// Bill is set if the target is Snowflake, and something is scheduled.
+	Bill *bill.Estimate `json:"bill,omitempty"`
 	// Warnings are those that are about no one table.
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -65,6 +68,7 @@ func checkCommand(a *app) *cobra.Command {
 			a.say("checking " + words.Plural(int64(len(tables)+len(a.leftOut)), "table"))
 		}
 		list.add("config", a.config.Path, a.checkUnattended(ctx))
+		list.estimateBill()
 		positions := list.temporal(ctx, tables)
 		err = a.withPipeline(ctx, load.Access(writeTest), func(ctx context.Context, p *load.Pipeline) error {
 			sourceOK, targetOK := list.ends(ctx, p)

@@ -61,7 +61,7 @@ func (a *app) dbtSources(ctx context.Context, name string, names []string) (file
 	if len(a.leftOut) > 0 {
 		return nil, a.leftOut[0].Err
 	}
-	source := dbt.Source{Name: cmp.Or(name, dbt.PlainName(a.config.Target.Schema))}
+	source := dbt.Source{Name: cmp.Or(name, dbt.PlainName(a.config.Target.Schema)), Heartbeat: a.config.Target.Heartbeat}
 	if target := a.config.Target.Snowflake; target != nil {
 		_, source.Database = snowflake.Locate(*target)
 	}

@@ -80,6 +80,7 @@ type Writer struct {
 	room  int
 	files Files
 	rows  atomic.Int64
+	sum   int64
 	err   error
 }
 
@@ -113,6 +114,9 @@ func (w *Writer) Stream() io.WriteCloser {
 
 // Rows returns how many rows the writer has taken so far.
 func (w *Writer) Rows() int64 { return w.rows.Load() }
+
+// Sum adds up their hashes, modulo 2^63.
+func (w *Writer) Sum() int64 { return w.sum & math.MaxInt64 }
 
 // Close completes the files. If it fails, it removes them.
 func (w *Writer) Close() (Files, error) {
@@ -166,6 +170,7 @@ func (w *Writer) add(cells [][]byte) error {
 	if size, limit := d.bytes-before+len(d.originals.json), w.options.MaxRowBytes; limit > 0 && size >= limit {
 		return d.rowTooLarge(size, cells)
 	}
+	w.sum += d.rowHash
 	w.hashes.append64(uint64(d.rowHash))
 	w.keyHashes.append64(uint64(d.keyHash))
 	if len(d.originals.json) == 0 {

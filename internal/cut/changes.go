@@ -62,7 +62,8 @@ func (r *reader) readWindow(ctx context.Context, window postgres.Filter) error {
 		return nil
 	}
 	r.window = &window
-	if err := r.rows.Copy(ctx, window); err != nil || r.rows.Count() == 0 || !r.pass.Kind.IsWindow() || !r.snapshot.FindsKeysCheaply() {
+	err := r.rows.Copy(ctx, window)
+	if r.windowRows = r.rows.Summary(); err != nil || r.rows.Count() == 0 || !r.pass.Kind.IsWindow() || !r.snapshot.FindsKeysCheaply() {
 		return err
 	}
 	return load.RefuseDuplicateKey(ctx, r.snapshot, window)

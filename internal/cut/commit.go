@@ -39,7 +39,7 @@ func (a *attempt) finish(ctx context.Context) (job.Report, error) {
 	}
 	a.recordTroubles(ctx)
 	report := a.report(a.blockedHold())
-	report.RetainedWAL = a.retainedWAL(ctx)
+	report.RetainedWAL, report.LastRead = a.retainedWAL(ctx), a.lastRead()
 	if a.loads() {
 		report.Mark, report.Window = a.mark(), a.volume()
 	}

@@ -55,13 +55,7 @@ func survey(ctx context.Context, p *load.Pipeline, j job.Job, redact Redact) (*g
 	if g.source, err = p.Source.Identify(ctx); err != nil {
 		return nil, err
 	}
-	tables, err := g.settings.Expand(func(schema string) (names []string, err error) {
-		found, err := p.Source.Tables(ctx, schema)
-		for _, table := range found {
-			names = append(names, table.Name)
-		}
-		return names, err
-	})
+	tables, err := p.Members(ctx, g.settings)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +96,7 @@ func (g *group) listMembers(tables []config.Table, rows map[string]ledger.Member
 	for _, table := range tables {
 		m := &member{table: table, orders: orders[table.ID()], replica: g.pipeline.Store.Replica(table.As, schema.Layout{})}
 		m.named, m.report = chosen[table.ID()], job.MemberReport{Schema: table.Schema, Name: table.Name}
-		m.report.Chosen = j.Request.Kind == job.Close || (m.named || len(chosen) == 0) && isDue(table, j.Request)
+		m.report.Chosen = j.Request.Kind == job.Close || (m.named || len(chosen) == 0) && j.Request.IsDueFor(table)
 		// The row of a table whose `as` has changed shows that it has been loaded before.
 		if m.row, m.known = byTable[table.ID()]; !m.known {
 			m.row, m.known = rows[m.replica.ID()]
@@ -112,12 +106,6 @@ func (g *group) listMembers(tables []config.Table, rows map[string]ledger.Member
 		g.members = append(g.members, m)
 	}
 	g.leaveOutTakenNames(byTable)
-}
-
-// isDue reports whether a scheduled request is for a table.
-func isDue(table config.Table, r job.Request) bool {
-	own := map[job.Level]config.Schedule{job.Quick: table.Reconcile.Quick, job.Hashes: table.Reconcile.Hashes, job.Values: table.Reconcile.Values}
-	return r.Schedule == config.Schedule{} || r.Schedule == own[r.Level]
 }
 
 // leaveOutTakenNames gives a name in the target to the member that has it already.

@@ -2,10 +2,6 @@ package cut
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/tidemark-dev/tidemark/internal/ledger"
@@ -25,9 +21,7 @@ func (a *attempt) lookUpMembers(ctx context.Context) error {
 	var candidates []*member
 	var replicas []*warehouse.Replica
 	for i, m := range a.members {
-		settings, _ := json.Marshal(m.table) // Plain structs always encode.
-		sum := sha256.Sum256(fmt.Append(settings, entries[i].Fingerprint, a.source.Timeline))
-		m.entry, m.fingerprint = entries[i], hex.EncodeToString(sum[:12])
+		m.entry, m.fingerprint = entries[i], load.Fingerprint(m.table, entries[i], a.source)
 		if !m.out && m.inLastCut() && m.row.Cut.Fingerprint == m.fingerprint && !a.memory.unsettled[m.table.ID()] {
 			candidates, replicas = append(candidates, m), append(replicas, m.replica)
 		}
@@ -247,7 +241,7 @@ func (a *attempt) readCursorMarks(ctx context.Context) error {
 	})
 }
 
-func isInteger(c ledger.Cursor) bool { return c.Unit != "" }
+func isInteger(c job.Cursor) bool { return c.Unit != "" }
 
 // keepUnmovedMarks spares idle members that look, and returns the others.
 func (a *attempt) keepUnmovedMarks(ctx context.Context, members []*member) (others []*member) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/tidemark-dev/tidemark/internal/closing"
 	"github.com/tidemark-dev/tidemark/internal/fault"
@@ -25,6 +24,8 @@ import (
 type memberLoad struct {
 	warehouse.MemberLoad
 	probe ledger.Probe
+	// read is set if it has a digest.
+	read job.TableRead
 	// window is the volume of its window, if it has one.
 	window job.Volume
 	// oldSlot is the member's own slot, if this load has the last of it.
@@ -50,6 +51,7 @@ type reader struct {
 	// window selects the rows that were read by a filter, if any were. byKey are those that were read by key, and
 	// goneByKey those that the same ways found deleted; both are sorted.
 	window           *postgres.Filter
+	windowRows       warehouse.Bucket
 	byKey, goneByKey []schema.Key
 	gone             *keyFile
 	// level is the least comparison that the load needs. expected says that what it finds is no drift.
@@ -163,6 +165,9 @@ func (r *reader) read(ctx context.Context) (err error) {
 		return err
 	}
 	r.record(compared, ends)
+	if err := r.digest(ctx); err != nil {
+		return err
+	}
 	if b.Repaired = load.Distinct(b.Repaired); r.result.close == nil {
 		return nil
 	}
@@ -186,8 +191,7 @@ func (r *reader) record(compared []job.Comparison, ends []ledger.Transition) {
 	}
 	probe := &r.result.probe
 	probe.Cursors, probe.Zones = t.Relation.Cursors(), r.batch.Lease.Zones
-	// The argument from xmin fails wherever a row can change without a write to it, or the replica has others.
-	if !t.Relation.IsView && plan.JoinsOnlyByWrite(t.Config) && t.Ledger.Scope.Kept == nil && !r.keepsRows {
+	if t.ChangesOnlyByWrite() && !r.keepsRows {
 		probe.Xmin = r.pass.Baseline.Xmin
 	}
 }
@@ -222,23 +226,8 @@ func (r *reader) outsideWindow(ctx context.Context, keys []schema.Key) ([]schema
 	if r.window == nil {
 		return keys, nil
 	}
-	var inside []schema.Key
-	for _, filter := range load.ByKeys(keys, *r.window) {
-		some, err := r.snapshot.Keys(ctx, filter)
-		if err != nil {
-			return nil, err
-		}
-		inside = append(inside, some...)
-	}
-	return without(keys, load.Distinct(inside)), nil
-}
-
-// without drops the keys that a sorted list has.
-func without(keys, sorted []schema.Key) []schema.Key {
-	return slices.DeleteFunc(keys, func(key schema.Key) bool {
-		_, found := slices.BinarySearch(sorted, key)
-		return found
-	})
+	inside, err := load.KeysAmong(ctx, r.snapshot, keys, *r.window)
+	return load.Without(keys, inside), err
 }
 
 // readKeys reads the rows with some keys, and notes those that have gone.
@@ -254,10 +243,10 @@ func (r *reader) readKeys(ctx context.Context, keys []schema.Key) error {
 // take loads and deletes rows by key, unless the batch does already, and counts those that it adds. Keys that cannot
 // come up again need not be remembered.
 func (r *reader) take(ctx context.Context, toLoad, gone []schema.Key, remember bool) (added [2]int64, err error) {
-	if toLoad, err = r.outsideWindow(ctx, without(load.Distinct(toLoad), r.byKey)); err != nil {
+	if toLoad, err = r.outsideWindow(ctx, load.Without(load.Distinct(toLoad), r.byKey)); err != nil {
 		return added, err
 	}
-	if gone = without(load.Distinct(gone), r.goneByKey); r.batch.Batch.Mode == warehouse.Replace {
+	if gone = load.Without(load.Distinct(gone), r.goneByKey); r.batch.Batch.Mode == warehouse.Replace {
 		gone = nil // The target finds them.
 	}
 	if remember {

@@ -41,6 +41,8 @@ type memory struct {
 type attempt struct {
 	*group
 	memory *memory
+	// catalog is from before the first try. It is set only for a billed target.
+	catalog *load.Catalog
 	// again says that the try must end before it commits.
 	again atomic.Bool
 	// budget is how many more rows of whole tables the cut may read. Larger work goes to jobs of the members' own.
@@ -62,8 +64,7 @@ type attempt struct {
 
 const wholeRowsPerCut = 1_000_000
 
-// Run makes one cut of a group, for any request that reads rows.
-func Run(ctx context.Context, p *load.Pipeline, j job.Job, redact Redact) (report job.Report, err error) {
+func makeCut(ctx context.Context, p *load.Pipeline, j job.Job, redact Redact, catalog *load.Catalog) (report job.Report, err error) {
 	m := &memory{unsettled: map[string]bool{}, struck: map[string]bool{}, warnings: map[string][]string{}, restarts: map[string]int{}}
 	for tries := 0; tries < maxTries; tries++ {
 		var g *group
@@ -76,7 +77,7 @@ func Run(ctx context.Context, p *load.Pipeline, j job.Job, redact Redact) (repor
 		if report := g.closed(g.report(nil)); report.Closed != nil {
 			return report, nil
 		}
-		a := &attempt{group: g, memory: m}
+		a := &attempt{group: g, memory: m, catalog: catalog}
 		a.budget.Store(wholeRowsPerCut)
 		report, err = a.run(ctx)
 		switch class := fault.ClassOf(err); {

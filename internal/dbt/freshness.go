@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidemark-dev/tidemark/internal/plan"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 )
 
@@ -29,14 +28,14 @@ func loadedAtQuery(replica *warehouse.Replica) template {
 		replica.StatusView().Table, literal(id)))
 }
 
-// freshnessOf returns nil if the table has no max_staleness.
-func freshnessOf(maxStaleness time.Duration, target warehouse.Traits) *freshness {
-	if maxStaleness == 0 {
+// freshnessOf returns nil if the table has no max_staleness, or nothing bounds how far the view trails it.
+func freshnessOf(maxStaleness, heartbeat time.Duration, target warehouse.Traits) *freshness {
+	if maxStaleness == 0 || target.Remote && heartbeat == 0 {
 		return nil
 	}
 	if target.Remote {
 		// A sync that finds nothing seldom writes there, so the view trails an idle table by up to this much more.
-		maxStaleness += plan.IdleReceiptEvery
+		maxStaleness += heartbeat
 	}
 	minutes := int64((maxStaleness-1)/time.Minute) + 1 // dbt has no smaller unit.
 	if minutes%60 == 0 {

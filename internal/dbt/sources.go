@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -21,7 +22,9 @@ type Source struct {
 	Name string
 	// Database is as the config spells it. If it is empty, dbt takes its profile's.
 	Database string
-	Tables   []Table
+	// Heartbeat is the config's.
+	Heartbeat time.Duration
+	Tables    []Table
 }
 
 type fileYAML struct {
@@ -78,7 +81,7 @@ func Render(store *warehouse.Store, s Source) ([]byte, error) {
 		source.Database, source.Quoting.Database = database(s.Database)
 	}
 	for _, table := range s.Tables {
-		source.Tables = append(source.Tables, describe(store, table)...)
+		source.Tables = append(source.Tables, describe(store, table, s.Heartbeat)...)
 	}
 	source.Tables = append(source.Tables,
 		tableYAML{Name: "_tm_status", Identifier: identifier(status.Table), Description: "How far each replica is loaded and verified."},
@@ -107,12 +110,12 @@ func database(name string) (_ template, quote *bool) {
 }
 
 // describe returns a table's replica, and its history if it keeps one.
-func describe(store *warehouse.Store, t Table) []tableYAML {
+func describe(store *warehouse.Store, t Table, heartbeat time.Duration) []tableYAML {
 	replica := store.Replica(t.Config.As, t.Layout)
 	current, history := replica.Declarations()
 	settings := tableConfig{
 		LoadedAtQuery: loadedAtQuery(replica),
-		Freshness:     freshnessOf(t.Config.MaxStaleness, store.Dialect().Traits()),
+		Freshness:     freshnessOf(t.Config.MaxStaleness, heartbeat, store.Dialect().Traits()),
 		Meta:          meta{SourceTable: literal(t.Config.ID())},
 	}
 	tables := []tableYAML{t.entry(t.Config.As, current, settings)}

@@ -3,8 +3,6 @@ package ledger
 import (
 	"time"
 
-	"github.com/tidemark-dev/tidemark/config"
-	"github.com/tidemark-dev/tidemark/internal/schema"
 	"github.com/tidemark-dev/tidemark/job"
 )
 
@@ -34,20 +32,12 @@ type MemberCut struct {
 
 // Probe is what it takes to ask the source whether a member has changed.
 type Probe struct {
-	Cursors []Cursor `json:"cursors,omitempty"`
-	Zones   []string `json:"zones,omitempty"`
+	Cursors []job.Cursor `json:"cursors,omitempty"`
+	Zones   []string     `json:"zones,omitempty"`
 	// Xmin is the snapshot's, if a row can change only by a write to the table itself.
 	Xmin uint64 `json:"xmin,omitempty"`
 	// Rows is how many the source had, if the table is read by xmin or whole.
 	Rows int64 `json:"rows,omitempty"`
-}
-
-// Cursor is a column that tells when, or in what order, rows were written.
-type Cursor struct {
-	Name   string            `json:"name"`
-	Kind   schema.Kind       `json:"kind"`
-	Rounds bool              `json:"rounds,omitempty"`
-	Unit   config.CursorUnit `json:"unit,omitempty"`
 }
 
 // MemberLog is a member's share of its group's slot. Every cut that moves the slot accounts for every member.

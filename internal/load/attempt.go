@@ -28,6 +28,9 @@ type Attempt struct {
 	Warnings []string
 	// books is set by Read, and holds for the batches that follow it too.
 	books *warehouse.Books
+	// fetched sums up the batch's rows. read is set once endRead has completed it.
+	fetched warehouse.Bucket
+	read    *job.TableRead
 }
 
 // NewAttempt begins a step's batch. The kind appears in its receipt.

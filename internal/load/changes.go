@@ -25,8 +25,33 @@ var methods = map[job.PassKind]method{
 }
 
 // PlanChanges plans what a sync reads: a window of the cursor, the rows with a new xmin, the log, or the whole table.
+// A tick that finds no change ends before it has looked at the target.
 func PlanChanges(ctx context.Context, p *Pipeline, j job.Job) (job.Plan, error) {
-	return p.Plan(ctx, j, job.PartChanges, (*Table).planChanges)
+	table := j.Position.Choice.Apply(j.Settings.Table)
+	if hasOverlap := plan.UsesCursor(table) && table.Overlap > 0; table.IsMember() || !hasOverlap && !p.IsBilled() {
+		return p.Plan(ctx, j, job.PartChanges, (*Table).planChanges)
+	}
+	catalog, err := p.ReadCatalog(ctx, j)
+	if err != nil {
+		return job.Plan{}, err
+	}
+	idle, err := catalog.FindIdle(ctx)
+	if err != nil {
+		return job.Plan{}, err
+	}
+	done := job.Plan{Action: job.Done}
+	if idle != nil {
+		done.Report = job.Report{Mark: idle.MarkOf(j.Position.LastRead.Tables[0]), RetainedWAL: idle.RetainedWAL, Warnings: BehindWarnings(idle.Source)}
+	}
+	if idle != nil && j.Scheduled {
+		return done, nil
+	}
+	return p.Plan(ctx, j, job.PartChanges, func(t *Table, ctx context.Context, step plan.Step) (job.Plan, error) {
+		if t.catalog = catalog; idle != nil && t.lastRead() != nil && !t.Ledger.HasPendingWork() {
+			return done, nil
+		}
+		return t.planChanges(ctx, step)
+	})
 }
 
 func (t *Table) planChanges(ctx context.Context, step plan.Step) (job.Plan, error) {
@@ -34,6 +59,9 @@ func (t *Table) planChanges(ctx context.Context, step plan.Step) (job.Plan, erro
 		return t.resume(ctx, *t.Job.Pass, true)
 	}
 	pass, err := plan.Changes(t.Facts())
+	if err == nil {
+		err = t.beginRead(ctx, &pass)
+	}
 	if err != nil {
 		return job.Plan{}, err
 	}

@@ -45,13 +45,17 @@ func (a *Attempt) loadRange(ctx context.Context, read func(context.Context, *pos
 		}
 		return a.Read(ctx, func(ctx context.Context, snapshot *postgres.Snapshot) error { return read(ctx, snapshot, filter) })
 	})
-	return a.Report(receipt), err
+	return a.reportPass(receipt, pass.Chunks == 1), err
 }
 
 // FilterOf selects a pass's rows.
 func FilterOf(pass job.Pass, lease job.Lease) postgres.Filter {
 	filter := postgres.Filter{From: pass.From, To: pass.To, FromID: pass.FromID, ToID: pass.ToID, Zones: lease.Zones, AnyOf: pass.Columns, Since: lease.Since}
 	switch pass.Kind {
+	case job.Window:
+		if pass.WrittenSince.Xmin != 0 {
+			filter.WrittenSince = &pass.WrittenSince
+		}
 	case job.ExtendSince:
 		filter.Since = pass.From
 	case job.Xmin:
@@ -68,7 +72,15 @@ func FinishPass(ctx context.Context, p *Pipeline, step job.Step) (job.Report, er
 	a.finishPass()
 	a.SetList(chunksList(step.Pass.Kind), nil)
 	receipt, err := a.Commit(ctx)
-	return a.Report(receipt), err
+	return a.reportPass(receipt, true), err
+}
+
+func (a *Attempt) reportPass(receipt ledger.Receipt, ended bool) job.Report {
+	report := a.Report(receipt)
+	if ended {
+		report.LastRead = a.lastRead()
+	}
+	return report
 }
 
 // finishPass makes the batch the one that ends the pass, and so moves the watermark.

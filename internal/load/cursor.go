@@ -23,6 +23,9 @@ func (t *Table) planWindow(ctx context.Context, pass job.Pass) (job.Plan, error)
 	if pass.Mark = mark; restarted {
 		pass.FromID = nil
 		t.Attempt.Warn(SequenceRestarted)
+	} else if last := t.lastRead(); last != nil && !pass.Force && postgres.WithinSweep(last.Xmin, t.Seen.Xid) {
+		// A row of the overlap that has not been written since the last window was in that window.
+		pass.WrittenSince.Xmin = last.Xmin
 	}
 	return t.planRange(ctx, pass)
 }
@@ -41,8 +44,6 @@ func (t *Table) planCounted(ctx context.Context, pass job.Pass) (job.Plan, error
 	switch hold := plan.VolumeHold(*t.Job, pass); {
 	case hold != nil:
 		return job.Plan{Action: job.Done, Report: job.Report{Hold: hold}}, nil
-	case t.Pipeline.Store.Dialect().Traits().Remote && plan.MaySkipReceipt(t.Facts(), pass):
-		return job.Plan{Action: job.Done, Report: job.Report{Mark: pass.Mark}}, nil
 	case pass.Rows <= changesPerBatch(t.Config) && !approval.Volume:
 		return t.planOneChunk(ctx, pass)
 	}
@@ -78,7 +79,10 @@ func (a *Attempt) loadWindow(ctx context.Context) (job.Report, error) {
 		if err := a.fetchUnique(ctx, snapshot, window); err != nil {
 			return err
 		}
-		return a.listDeletedKeys(ctx, snapshot, window)
+		if err := a.listDeletedKeys(ctx, snapshot, window); err != nil {
+			return err
+		}
+		return a.endRead(ctx, snapshot, window, a.fetched)
 	})
 }
 
@@ -98,21 +102,27 @@ func (a *Attempt) listDeletedKeys(ctx context.Context, snapshot *postgres.Snapsh
 
 // DeletedKeys returns the replicated rows that the source says have gone: by its delete log, or by leaving the
 // table's filter within the window.
-func (a *Attempt) DeletedKeys(ctx context.Context, snapshot *postgres.Snapshot, window postgres.Filter) (_ []schema.Key, err error) {
-	var suspects []schema.Key
-	if a.Config.Where != "" || a.Config.Deletes.When != "" {
-		window.Departed = true
-		if suspects, err = snapshot.Keys(ctx, window); err != nil {
-			return nil, err
-		}
-	}
-	if a.Config.Deletes.Log.Name != "" && a.Index == 0 && !window.From.IsZero() {
-		logged, err := snapshot.DeletedKeys(ctx, window)
-		if err != nil {
-			return nil, err
-		}
-		suspects = append(suspects, logged...)
+func (a *Attempt) DeletedKeys(ctx context.Context, snapshot *postgres.Snapshot, window postgres.Filter) ([]schema.Key, error) {
+	suspects, err := namedAsGone(ctx, snapshot, window, a.Index == 0)
+	if err != nil {
+		return nil, err
 	}
 	found, err := a.Verifier(snapshot).verifyReplicated(ctx, suspects)
 	return found.Gone, err
+}
+
+// namedAsGone returns the keys that have left the table's filter within a window, and those in its delete log.
+func namedAsGone(ctx context.Context, snapshot *postgres.Snapshot, window postgres.Filter, withLog bool) (keys []schema.Key, err error) {
+	table := snapshot.Table
+	if table.Where != "" || table.Deletes.When != "" {
+		window.Departed = true
+		if keys, err = snapshot.Keys(ctx, window); err != nil {
+			return nil, err
+		}
+	}
+	if table.Deletes.Log.Name == "" || !withLog || window.From.IsZero() {
+		return keys, nil
+	}
+	logged, err := snapshot.DeletedKeys(ctx, window)
+	return append(keys, logged...), err
 }

@@ -45,6 +45,26 @@ func ByKeys(keys []schema.Key, filter postgres.Filter) (filters []postgres.Filte
 	return filters
 }
 
+// KeysAmong returns, sorted, those of some keys whose rows a filter selects.
+func KeysAmong(ctx context.Context, snapshot *postgres.Snapshot, keys []schema.Key, filter postgres.Filter) (found []schema.Key, _ error) {
+	for _, filter := range ByKeys(keys, filter) {
+		some, err := snapshot.Keys(ctx, filter)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, some...)
+	}
+	return Distinct(found), nil
+}
+
+// Without drops, in place, the keys that a sorted list has.
+func Without(keys, sorted []schema.Key) []schema.Key {
+	return slices.DeleteFunc(keys, func(key schema.Key) bool {
+		_, found := slices.BinarySearch(sorted, key)
+		return found
+	})
+}
+
 // RefuseDuplicateKey fails if two of the selected rows have one key.
 func RefuseDuplicateKey(ctx context.Context, snapshot *postgres.Snapshot, filter postgres.Filter) error {
 	key, err := snapshot.DuplicateKey(ctx, filter)

@@ -43,7 +43,7 @@ func (a *Attempt) loadLog(ctx context.Context) (job.Report, error) {
 	if err != nil {
 		return job.Report{}, err
 	}
-	report := a.Report(receipt)
+	report := a.reportPass(receipt, !receipt.Mark.At.IsZero())
 	report.Again = receipt.Mark.At.IsZero()
 	return report, log.Advance(ctx, receipt.Ledger.LSN)
 }

@@ -9,6 +9,7 @@ package load
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/postgres"
@@ -25,9 +26,10 @@ type Pipeline struct {
 	// Signers is the config's, so that a worker checks a sign-off against its own file.
 	Signers string
 	// Version is Tidemark's, for evidence.
-	Version string
-	maskKey []byte
-	scratch *scratch.Space
+	Version   string
+	maskKey   []byte
+	heartbeat time.Duration
+	scratch   *scratch.Space
 }
 
 // Access says whether a pipeline may write to its target.
@@ -41,7 +43,7 @@ const (
 
 // Open returns a config's pipeline without connecting to either end.
 func Open(c *config.Config, access Access) (*Pipeline, error) {
-	p := &Pipeline{Signers: c.Signers, scratch: &scratch.Space{}}
+	p := &Pipeline{Signers: c.Signers, heartbeat: c.Target.Heartbeat, scratch: &scratch.Space{}}
 	// A table that masks without a key fails when it is planned, and says why.
 	if key, err := c.MaskKey.Reveal(); err == nil {
 		p.maskKey = []byte(key)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/tidemark-dev/tidemark/config"
@@ -95,18 +94,10 @@ func (a *Attempt) fetchKeys(ctx context.Context, snapshot *postgres.Snapshot, ke
 
 // SortKeys divides distinct keys into those whose rows to load, and those whose rows to delete. It reuses the slice.
 func (a *Attempt) SortKeys(ctx context.Context, snapshot *postgres.Snapshot, keys []schema.Key) (toLoad, gone []schema.Key, _ error) {
-	var present []schema.Key
-	for _, filter := range ByKeys(keys, postgres.Filter{Since: a.Lease.Since}) {
-		some, err := snapshot.Keys(ctx, filter)
-		if err != nil {
-			return nil, nil, err
-		}
-		present = append(present, some...)
+	present, err := KeysAmong(ctx, snapshot, keys, postgres.Filter{Since: a.Lease.Since})
+	if err != nil {
+		return nil, nil, err
 	}
-	present = Distinct(present)
-	found, err := a.Verifier(snapshot).verifyReplicated(ctx, slices.DeleteFunc(keys, func(key schema.Key) bool {
-		_, ok := slices.BinarySearch(present, key)
-		return ok
-	}))
+	found, err := a.Verifier(snapshot).verifyReplicated(ctx, Without(keys, present))
 	return append(present, found.Changed...), found.Gone, err
 }

@@ -19,6 +19,9 @@ func (a *Attempt) loadRefresh(ctx context.Context) (job.Report, error) {
 		}
 		a.AuditApprovedDeletes()
 		a.Add(ledger.ReplaceRows{At: snapshot.At, Filtered: snapshot.Filtered})
-		return a.Fetch(ctx, snapshot, filter)
+		if err := a.Fetch(ctx, snapshot, filter); err != nil {
+			return err
+		}
+		return a.endRead(ctx, snapshot, filter, a.fetched)
 	})
 }

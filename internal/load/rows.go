@@ -42,6 +42,11 @@ func (r *Rows) Copy(ctx context.Context, filters ...postgres.Filter) error {
 // Count is how many rows have been read.
 func (r *Rows) Count() int64 { return r.writer.Rows() }
 
+// Summary counts them, and adds up their hashes.
+func (r *Rows) Summary() warehouse.Bucket {
+	return warehouse.Bucket{Count: r.Count(), Sum: r.writer.Sum()}
+}
+
 // Abort removes the files.
 func (r *Rows) Abort() { r.writer.Abort() }
 
@@ -52,6 +57,7 @@ func (r *Rows) Close() error {
 		return err
 	}
 	a := r.attempt
+	a.fetched = r.Summary()
 	a.Batch.Rows = warehouse.Rows{
 		Paths: files.Paths, Folder: a.folder() + strings.ToLower(rand.Text()[:8]) + "/", Count: files.Rows,
 		Read:  job.Counts{RowsRead: files.Rows, BadValues: files.BadValues, Bytes: files.Bytes},

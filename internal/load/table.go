@@ -39,6 +39,8 @@ type Table struct {
 	formerName string
 	// groupWatermark, if set, spares the table a reading of its own.
 	groupWatermark job.Mark
+	// catalog is set for a sync whose read the next one can build on.
+	catalog *Catalog
 	// inCut says that a cut is preparing the table.
 	inCut bool
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/ledger"
 	"github.com/tidemark-dev/tidemark/internal/plan"
 	"github.com/tidemark-dev/tidemark/internal/postgres"
+	"github.com/tidemark-dev/tidemark/internal/warehouse"
 	"github.com/tidemark-dev/tidemark/job"
 )
 
@@ -20,7 +21,10 @@ func (t *Table) planXmin(ctx context.Context, pass job.Pass) (job.Plan, error) {
 		if err == nil && now.Storage != t.baseline.Storage {
 			return fault.New(fault.Reshaped, t.Config.ID()+" keeps changing its partitions while it is read", "run the command again once its migrations have ended")
 		}
-		if err == nil {
+		if last := t.lastRead(); last != nil && last.Xmin == pass.WrittenSince.Xmin {
+			pass.Rows = t.catalog.written // The search for a change has just counted them.
+		}
+		if err == nil && pass.Rows == 0 {
 			total, pass.Rows, err = snapshot.CountWritten(ctx, FilterOf(pass, t.Lease()))
 		}
 		if pass.Rows > 0 && now.Xmin == pass.WrittenSince.Xmin {
@@ -39,15 +43,6 @@ func (t *Table) planXmin(ctx context.Context, pass job.Pass) (job.Plan, error) {
 	}
 	// There is nothing to read, so this snapshot's count is the one to compare.
 	pass.SourceRows = &total
-	if f := t.Facts(); t.Pipeline.Store.Dialect().Traits().Remote && plan.MaySkipReceipt(f, pass) {
-		live := f.Replica.Rows
-		if t.Config.Deletes.Soft {
-			_, live, err = t.Replica.Exposure(ctx, ledger.SyncDeletes)
-		}
-		if err != nil || live == total {
-			return job.Plan{Action: job.Done, Report: job.Report{Mark: pass.Mark}}, err
-		}
-	}
 	return t.planOneChunk(ctx, pass)
 }
 
@@ -62,8 +57,8 @@ func (a *Attempt) loadXmin(ctx context.Context) (job.Report, error) {
 		a.Batch.Pass = a.Pass.ID
 		a.finishPass()
 		count(*total)
-		receipt, err := a.Run(ctx, func() error { return nil })
-		return a.Report(receipt), err
+		receipt, err := a.Run(ctx, func() error { return a.endRead(ctx, nil, postgres.Filter{}, warehouse.Bucket{Count: *total}) })
+		return a.reportPass(receipt, true), err
 	}
 	return a.loadRange(ctx, func(ctx context.Context, snapshot *postgres.Snapshot, written postgres.Filter) error {
 		if err := a.fetchWritten(ctx, snapshot, written); err != nil {
@@ -78,13 +73,15 @@ func (a *Attempt) loadXmin(ctx context.Context) (job.Report, error) {
 		if a.Pass.Chunks > 1 {
 			return nil
 		}
-		if !a.Pass.CountFindsDeletes {
+		if !a.Pass.CountFindsDeletes && a.Pass.Read == nil {
 			a.Add(ledger.CompareCounts{}) // It calls for the keys whatever the count, so that scan is spared.
 			return nil
 		}
 		total, err := snapshot.Count(ctx, postgres.Filter{Since: written.Since}, 0)
-		count(total)
-		return err
+		if count(total); err != nil {
+			return err
+		}
+		return a.endRead(ctx, snapshot, written, warehouse.Bucket{Count: total})
 	})
 }
 

@@ -77,20 +77,6 @@ func JoinsOnlyByWrite(t config.Table) bool {
 	return !t.AcceptRowSecurity && fragment.DependsOnlyOnRow(t.Where) && fragment.DependsOnlyOnRow(t.Deletes.When)
 }
 
-// IdleReceiptEvery is how often a sync that finds nothing still writes a receipt in a billed target, so that
-// _tm_status does not go stale.
-const IdleReceiptEvery = time.Hour
-
-// MaySkipReceipt reports whether a window needs no transaction. There is nothing to commit, so the watermark may
-// move without one; the receipts then trail it, which is safe.
-func MaySkipReceipt(f TableFacts, window job.Pass) bool {
-	t := f.table()
-	// An empty window of the cursor may still have rows that have left the filter, or that the delete log names.
-	whole := window.Kind == job.Xmin || window.Kind == job.Window && t.Where == "" && t.Deletes.When == "" && t.Deletes.Log.Name == ""
-	return whole && window.Rows == 0 && !f.Ledger.HasPendingWork() &&
-		f.Ledger.Lineage == f.Job.Position.Lineage && window.Mark.At.Sub(f.Ledger.Mark.At) < IdleReceiptEvery
-}
-
 // ReadsAll reports whether the next sync reads the whole table, unless it resumes a pass.
 func ReadsAll(f TableFacts) bool {
 	return f.NeedsBackfill() || f.refreshes() || f.Ledger.PendingReconcile == job.Hashes || f.Unseen != ""

@@ -23,6 +23,7 @@ type planNode struct {
 	Type  string     `json:"Node Type"`
 	Index string     `json:"Index Name"`
 	Rows  float64    `json:"Actual Rows"`
+	Role  string     `json:"Parent Relationship"`
 	Plans []planNode `json:"Plans"`
 }
 
@@ -57,6 +58,7 @@ func (s *Snapshot) Gauge(ctx context.Context, f Filter) (atMost int64, known boo
 		return 0, true, nil
 	}
 	for _, next := range []string{"Bitmap Heap Scan", "Bitmap Index Scan"} {
+		node.Plans = slices.DeleteFunc(node.Plans, func(n planNode) bool { return n.Role == "InitPlan" })
 		if len(node.Plans) != 1 || node.Plans[0].Type != next {
 			return 0, false, nil
 		}

@@ -39,7 +39,23 @@ const (
 )
 
 // Decode returns the keys of every commit that the snapshot sees, and maybe of others, which does no harm.
-func (c *Cut) Decode(ctx context.Context, slot, publication string, tables []Logged) (s Stretch, err error) {
+func (c *Cut) Decode(ctx context.Context, slot, publication string, tables []Logged) (Stretch, error) {
+	return c.decode(ctx, slot, publication, tables, stretchMessages)
+}
+
+// HasLogged reports whether the slot may have a change to one of the tables. The first commit usually tells.
+func (c *Cut) HasLogged(ctx context.Context, slot, publication string, tables []Logged) (bool, error) {
+	for _, limit := range []int64{1, stretchMessages} {
+		s, err := c.decode(ctx, slot, publication, tables, limit)
+		changed := slices.ContainsFunc(s.Tables, func(t Changes) bool { return t.Unlisted || len(t.Keys) > 0 })
+		if err != nil || changed || !s.Partial {
+			return changed, err
+		}
+	}
+	return true, nil
+}
+
+func (c *Cut) decode(ctx context.Context, slot, publication string, tables []Logged, limit int64) (s Stretch, err error) {
 	if err := c.awaitFlush(ctx); err != nil {
 		return s, err
 	}
@@ -49,14 +65,14 @@ func (c *Cut) Decode(ctx context.Context, slot, publication string, tables []Log
 		if _, err := tx.Exec(ctx, "SET LOCAL lock_timeout = 500"); err != nil {
 			return err
 		}
-		read, err := peek(ctx, tx.Conn, slot, ident(publication), c.inserted, stretchMessages, func(message pglogrepl.Message) {
+		read, err := peek(ctx, tx.Conn, slot, ident(publication), c.inserted, limit, func(message pglogrepl.Message) {
 			// The slot must not pass a commit that the snapshot does not see, such as one that waits for a synchronous standby.
 			if begin, ok := message.(*pglogrepl.BeginMessage); ok && s.Next == 0 && !c.sees(begin.Xid) {
 				s.Next = uint64(begin.FinalLSN)
 			}
 			d.take(message)
 		})
-		s.Partial = read >= stretchMessages && d.end < c.inserted
+		s.Partial = read >= limit && d.end < c.inserted
 		return err
 	})
 	if s.Partial {

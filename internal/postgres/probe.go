@@ -10,13 +10,14 @@ import (
 
 	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/fault"
-	"github.com/tidemark-dev/tidemark/internal/ledger"
+	"github.com/tidemark-dev/tidemark/internal/schema"
+	"github.com/tidemark-dev/tidemark/job"
 )
 
 // Probe asks whether a table has changed, without describing it.
 type Probe struct {
 	Table   config.Table
-	Cursors []ledger.Cursor
+	Cursors []job.Cursor
 	// Filter is a window of the cursor. Without cursors, it must have WrittenSince.
 	Filter Filter
 }
@@ -25,9 +26,9 @@ type Probe struct {
 type Probed struct{ Place, Changed, Rows int64 }
 
 // Cursors describes the relation's for a later Probe.
-func (r *Relation) Cursors() (cursors []ledger.Cursor) {
+func (r *Relation) Cursors() (cursors []job.Cursor) {
 	for _, c := range r.cursors {
-		cursors = append(cursors, ledger.Cursor{Name: c.name, Kind: c.kind, Rounds: c.rounds, Unit: c.unit})
+		cursors = append(cursors, job.Cursor{Name: c.name, Kind: string(c.kind), Rounds: c.rounds, Unit: c.unit})
 	}
 	return cursors
 }
@@ -35,7 +36,7 @@ func (r *Relation) Cursors() (cursors []ledger.Cursor) {
 func (p Probe) query(place int) string {
 	r, f := &Relation{Table: p.Table}, p.Filter
 	for _, c := range p.Cursors {
-		r.cursors = append(r.cursors, cursor{name: c.Name, kind: c.Kind, rounds: c.Rounds, unit: c.Unit})
+		r.cursors = append(r.cursors, cursor{name: c.Name, kind: schema.Kind(c.Kind), rounds: c.Rounds, unit: c.Unit})
 	}
 	if plain := f.From.IsZero() && f.FromID == nil; plain && f.WrittenSince != nil {
 		recent := writtenSince(*f.WrittenSince)

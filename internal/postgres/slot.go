@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -49,8 +50,9 @@ type Slot struct {
 	// Usable is false if the slot is gone, or has lost its WAL.
 	Usable    bool
 	Confirmed uint64
-	// Retained is the bytes of WAL that it keeps.
-	Retained int64
+	// Retained is the bytes of WAL that it keeps, and Behind those that it has not confirmed. Room is how many
+	// more the server will keep for it.
+	Retained, Behind, Room int64
 }
 
 // Slot reads the slot's state.
@@ -64,9 +66,10 @@ func (l *Log) Slot(ctx context.Context) (slot Slot, err error) {
 
 func (l *Log) slot(ctx context.Context, conn *pgx.Conn) (slot Slot, err error) {
 	err = conn.QueryRow(ctx, `SELECT true, restart_lsn IS NOT NULL AND wal_status <> 'lost',
-		coalesce(confirmed_flush_lsn - '0/0', 0)::bigint, coalesce(pg_current_wal_lsn() - restart_lsn, 0)::bigint
-		FROM pg_replication_slots WHERE slot_name = $1 AND database = current_database()`, l.Name,
-	).Scan(&slot.Exists, &slot.Usable, &slot.Confirmed, &slot.Retained)
+		coalesce(confirmed_flush_lsn - '0/0', 0)::bigint, coalesce(pg_current_wal_lsn() - restart_lsn, 0)::bigint,
+		coalesce(pg_current_wal_lsn() - confirmed_flush_lsn, 0)::bigint, coalesce(safe_wal_size, $2)
+		FROM pg_replication_slots WHERE slot_name = $1 AND database = current_database()`, l.Name, int64(math.MaxInt64),
+	).Scan(&slot.Exists, &slot.Usable, &slot.Confirmed, &slot.Retained, &slot.Behind, &slot.Room)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return slot, nil
 	}

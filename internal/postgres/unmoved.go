@@ -9,14 +9,13 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tidemark-dev/tidemark/config"
-	"github.com/tidemark-dev/tidemark/internal/ledger"
 	"github.com/tidemark-dev/tidemark/job"
 )
 
 // IntegerCursor is a table with such a cursor, as the last cut left it.
 type IntegerCursor struct {
 	Table   config.Table
-	Cursors []ledger.Cursor
+	Cursors []job.Cursor
 	// Mark is set for a sequence.
 	Mark *job.SequenceMark
 }

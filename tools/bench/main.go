@@ -16,7 +16,7 @@ import (
 )
 
 // A part is a group of measurements that can be left out.
-const parts = "read,backfill,reconcile,window,books,xmin,snowflake,groups"
+const parts = "read,backfill,reconcile,window,books,xmin,snowflake,day,groups"
 
 type options struct {
 	rows, runs, largeRows int
@@ -61,8 +61,13 @@ func run(ctx context.Context, o options) error {
 	if o.members > 0 {
 		return measureOneGroup(ctx, cluster, o.members)
 	}
-	if !slices.Equal(o.parts, []string{"groups"}) {
+	if slices.ContainsFunc(o.parts, func(part string) bool { return part != "groups" && part != "day" }) {
 		if err := measureBookings(ctx, cluster, o); err != nil {
+			return err
+		}
+	}
+	if slices.Contains(o.parts, "day") {
+		if err := measureDay(ctx, cluster, o.release); err != nil {
 			return err
 		}
 	}

@@ -59,7 +59,7 @@ func TestUsage(t *testing.T) {
 	usage := server.Usage()
 	require.Positive(t, usage.StagedBytes)
 	usage.StagedBytes = 0
-	require.Equal(t, snowtest.Usage{Statements: 6, WarehouseStatements: 2, Transactions: 1, Logins: 1, StagedFiles: 1, RowsFetched: 2}, usage)
+	require.Equal(t, snowtest.Usage{Requests: 7, Statements: 6, WarehouseStatements: 2, Transactions: 1, Logins: 1, StagedFiles: 1, RowsFetched: 2}, usage)
 }
 
 func TestDataSurvivesARestart(t *testing.T) {

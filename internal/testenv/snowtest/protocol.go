@@ -75,7 +75,10 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("POST /session/heartbeat", s.signedIn(func(w http.ResponseWriter, _ *http.Request, _ *session) {
 		write(w, reply{Success: true})
 	}))
-	return mux
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.count(func(u *Usage) { u.Requests++ })
+		mux.ServeHTTP(w, r)
+	})
 }
 
 func (s *Server) signedIn(serve func(http.ResponseWriter, *http.Request, *session)) http.HandlerFunc {

@@ -1,11 +1,11 @@
 package snowtest
 
-import (
-	"slices"
-)
+import "slices"
 
 // Usage counts what Snowflake would bill or limit, since the start or the last ResetUsage.
 type Usage struct {
+	// Requests counts those of every kind, such as sign-ins.
+	Requests   int
 	Statements int
 	// WarehouseStatements are those that need a running warehouse.
 	WarehouseStatements int

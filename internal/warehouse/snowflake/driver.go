@@ -58,7 +58,7 @@ var pinnedParameters = map[string]string{
 	"go_query_result_format":          "ARROW",
 	"rows_per_resultset":              "0",
 	"abort_detached_query":            "true",
-	"client_session_keep_alive":       "true",
+	"client_session_keep_alive":       "false",
 	"client_telemetry_enabled":        "false",
 }
 

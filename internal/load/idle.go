@@ -1,0 +1,266 @@
+package load
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tidemark-dev/tidemark/config"
+	"github.com/tidemark-dev/tidemark/internal/batch"
+	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/plan"
+	"github.com/tidemark-dev/tidemark/internal/postgres"
+	"github.com/tidemark-dev/tidemark/internal/warehouse"
+	"github.com/tidemark-dev/tidemark/job"
+)
+
+// Catalog is a job's tables as the source's catalog has them before the job reads. Nothing in this file uses the target.
+type Catalog struct {
+	pipeline *Pipeline
+	job      job.Job
+	source   postgres.Identity
+	tables   []config.Table
+	// log and published are set if the job has a slot.
+	log         *postgres.GroupLog
+	published   []postgres.Published
+	fingerprint string
+	// written is how many rows a scan for new xmins has found, if one has found any.
+	written int64
+}
+
+// ReadCatalog looks up a job's table, or all members of its group, with a few statements.
+func (p *Pipeline) ReadCatalog(ctx context.Context, j job.Job) (_ *Catalog, err error) {
+	c := &Catalog{pipeline: p, job: j, tables: []config.Table{j.Settings.Table}}
+	if c.source, err = p.Source.Identify(ctx); err != nil {
+		return nil, err
+	}
+	var publication string
+	if group := j.Settings.Group; group != nil {
+		if c.tables, err = p.Members(ctx, *group); err != nil {
+			return nil, err
+		}
+		publication = group.Publication
+	}
+	entries, err := p.Source.Catalog(ctx, c.tables)
+	if err != nil {
+		return nil, err
+	}
+	all, _ := json.Marshal(j.Members) // Plain structs always encode.
+	bases := make([]uint32, len(entries))
+	for i, entry := range entries {
+		all, bases[i] = append(all, Fingerprint(c.tables[i], entry, c.source)...), entry.Base
+	}
+	if j.Position.Slot != "" {
+		c.log = p.Source.GroupLog(j.Position.Slot, publication)
+		c.published, err = c.log.Published(ctx, bases)
+	}
+	for _, published := range c.published {
+		all = append(all, published.Version...)
+	}
+	c.fingerprint = shortHash(all)
+	return c, err
+}
+
+// Members lists the tables that a group's entries match now.
+func (p *Pipeline) Members(ctx context.Context, group config.Group) ([]config.Table, error) {
+	return group.Expand(func(schema string) (names []string, err error) {
+		found, err := p.Source.Tables(ctx, schema)
+		for _, table := range found {
+			names = append(names, table.Name)
+		}
+		return names, err
+	})
+}
+
+// LastRead records that the job has read its tables, or is nil if they were others than the catalog had.
+func (c *Catalog) LastRead(reads ...job.TableRead) *job.LastRead {
+	if !slices.EqualFunc(c.tables, reads, func(t config.Table, read job.TableRead) bool { return t.ID() == read.Table }) {
+		return nil
+	}
+	return &job.LastRead{At: c.job.AskedAt, Fingerprint: c.fingerprint, Tables: reads}
+}
+
+func (c *Catalog) isAsLastRead() bool {
+	last := c.job.Position.LastRead
+	return last != nil && last.Fingerprint == c.fingerprint
+}
+
+// Idle is a sync that has nothing to load, and no heartbeat to write.
+type Idle struct {
+	Source postgres.Identity
+	// Tables go with those of the job's LastRead.
+	Tables []config.Table
+	// Watermark is for those that have a cursor, if any has.
+	Watermark   job.Mark
+	RetainedWAL int64
+}
+
+// MarkOf returns a table's watermark after the sync.
+func (i *Idle) MarkOf(read job.TableRead) job.Mark {
+	if read.Cursors == nil {
+		return i.Source.Mark()
+	}
+	mark := i.Watermark
+	mark.Sequence = read.Sequence
+	return mark
+}
+
+// errChanged ends the search for a change. It also stands for any doubt, which an ordinary sync then settles.
+var errChanged = errors.New("the source may have changed")
+
+// FindIdle returns nil unless a sync can spare a billed target.
+func (c *Catalog) FindIdle(ctx context.Context) (*Idle, error) {
+	p, j := c.pipeline, c.job
+	if !p.IsBilled() || !plan.IsPlainSync(j) || !c.isAsLastRead() || plan.HeartbeatDue(j.Position.LastRead.At, j.AskedAt, p.heartbeat) {
+		return nil, nil
+	}
+	idle := &Idle{Source: c.source, Tables: c.tables}
+	switch err := c.findChange(ctx, idle); {
+	case err == nil:
+		return idle, nil
+	// The ordinary sync waits for a lock, and explains an error. But the target need not hear that the source is down.
+	case errors.Is(err, errChanged), errors.Is(err, postgres.ErrGaveWay), fault.ClassOf(err) != fault.Transient:
+		return nil, ctx.Err()
+	default:
+		return nil, err
+	}
+}
+
+// questions are what must be asked of the source, the cheapest first.
+type questions struct {
+	tables   []config.Table
+	integers []postgres.IntegerCursor
+	logged   []postgres.Logged
+	windows  []postgres.Probe
+	scans    []postgres.Probe
+	// rows go with scans. digests are places in the LastRead.
+	rows    []int64
+	digests []int
+}
+
+func (c *Catalog) questions() (q questions, _ error) {
+	for i, read := range c.job.Position.LastRead.Tables {
+		if read.Out {
+			continue
+		}
+		table := read.Standing.Choice.Apply(c.tables[i])
+		q.tables = append(q.tables, table)
+		if slices.ContainsFunc(read.Cursors, func(c job.Cursor) bool { return c.Unit != "" }) {
+			q.integers = append(q.integers, postgres.IntegerCursor{Table: table, Cursors: read.Cursors, Mark: read.Sequence})
+		}
+		if NeedsDigest(table, read) {
+			q.digests = append(q.digests, i)
+		}
+		probe := postgres.Probe{Table: table, Cursors: read.Cursors, Filter: postgres.Filter{Since: read.Standing.Since, WrittenSince: &job.Baseline{Xmin: read.Xmin}}}
+		switch {
+		case table.FromLog && c.log == nil:
+			return q, errChanged
+		case table.FromLog:
+			q.logged = append(q.logged, postgres.Logged{Relations: c.published[i].Relations})
+		case read.Xmin == 0:
+		// A sync renews the baseline while it is still good.
+		case !postgres.WithinSweep(read.Xmin, c.source.Xid+(c.source.Xid-read.Xmin)):
+			return q, errChanged
+		case read.Cursors == nil:
+			q.scans, q.rows = append(q.scans, probe), append(q.rows, read.Rows)
+		default:
+			f := &probe.Filter
+			f.From, f.FromID, f.Zones = c.job.Position.Mark.At.Add(-table.Overlap), job.Mark{Sequence: read.Sequence}.FromID(), read.Zones
+			q.windows = append(q.windows, probe)
+		}
+	}
+	return q, nil
+}
+
+// findChange returns errChanged, or completes idle.
+func (c *Catalog) findChange(ctx context.Context, idle *Idle) error {
+	source, position := c.pipeline.Source, c.job.Position
+	q, err := c.questions()
+	if err != nil {
+		return err
+	}
+	if c.log != nil {
+		slot, err := c.log.Slot(ctx)
+		if err != nil {
+			return err
+		}
+		if idle.RetainedWAL = slot.Retained; !slot.Usable || slot.Confirmed > position.LSN || !plan.SlotMayWait(slot.Behind, slot.Room, c.job.Settings.Table.MaxRetainedWAL) {
+			return errChanged
+		}
+	}
+	if len(source.Unmoved(ctx, c.source, q.integers)) < len(q.integers) {
+		return errChanged
+	}
+	if slices.ContainsFunc(q.tables, plan.UsesCursor) {
+		if idle.Watermark, err = source.Watermark(ctx, c.source, position.Mark); err != nil {
+			return err
+		}
+	}
+	return source.Cut(ctx, q.logged != nil, func(cut *postgres.Cut) error {
+		if refused, err := cut.Lock(ctx, q.tables); err != nil || len(refused) > 0 || !cut.Source.SameServer(c.source) {
+			return orChanged(err)
+		}
+		if q.logged != nil {
+			if changed, err := cut.HasLogged(ctx, c.log.Name, c.log.Publication, q.logged); err != nil || changed {
+				return orChanged(err)
+			}
+		}
+		if err := c.probe(ctx, cut, q.windows, make([]int64, len(q.windows))); err != nil {
+			return err
+		}
+		if err := c.probe(ctx, cut, q.scans, q.rows); err != nil {
+			return err
+		}
+		return c.compareDigests(ctx, cut, q.digests)
+	})
+}
+
+func orChanged(err error) error {
+	if err != nil {
+		return err
+	}
+	return errChanged
+}
+
+// probesAtOnce lets the search end soon after the first change.
+const probesAtOnce = 50
+
+func (c *Catalog) probe(ctx context.Context, cut *postgres.Cut, probes []postgres.Probe, rows []int64) error {
+	for first := 0; first < len(probes); first += probesAtOnce {
+		some := probes[first:min(first+probesAtOnce, len(probes))]
+		answers, err := cut.Probe(ctx, some)
+		for i := range some {
+			if answer, ok := answers[i]; !ok || answer.Changed > 0 || answer.Rows != rows[first+i] {
+				c.written = answer.Changed
+				return orChanged(err)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Catalog) compareDigests(ctx context.Context, cut *postgres.Cut, places []int) error {
+	for _, i := range places {
+		read := c.job.Position.LastRead.Tables[i]
+		table := read.Standing.Choice.Apply(c.tables[i])
+		err := cut.Reader().Read(ctx, table, func(snapshot *postgres.Snapshot) error {
+			var rows warehouse.Bucket
+			if read.Xmin == 0 {
+				digester := batch.NewDigester(snapshot.Layout, c.pipeline.Options(table), func(d batch.Digest) error { rows.Add(d.Row); return nil })
+				if err := snapshot.CopyRows(ctx, windowOf(read), Meter(ctx, table, digester)); err != nil {
+					return err
+				}
+			}
+			if digest, err := Digest(ctx, snapshot, read, rows); err != nil || digest != read.Digest {
+				return orChanged(err)
+			}
+			return nil
+		})
+		if err != nil {
+			return fmt.Errorf("look for changes in %s: %w", table.ID(), err)
+		}
+	}
+	return nil
+}
