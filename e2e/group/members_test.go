@@ -276,3 +276,17 @@ func TestAGroupRunsOnItsSchedule(t *testing.T) {
 	})
 	require.Equal(t, "3", r.Value("SELECT count(*) FROM landing.b"))
 }
+
+// The refused row ends a COPY on the connection that all members share.
+func TestARowThatCannotBeLoadedFailsOnlyItsMemberAndSaysWhy(t *testing.T) {
+	r := alone(t, rig.DuckDB, skipping)
+	for _, table := range []string{"a", "b", "c"} {
+		r.Items(table, 3)
+	}
+	r.Configure("name: a, cursor: ts", "name: b, cursor: ts, on_bad_value: fail", "name: c, cursor: ts")
+	r.Tables(0, "sync")
+	r.Exec("UPDATE a SET note = 'new'; UPDATE b SET amount = 'NaN' WHERE id = 1; INSERT INTO b SELECT generate_series(4, 50000); UPDATE c SET note = 'new'")
+	tables := r.ByName(1, "sync")
+	require.Contains(t, tables["b"].Error, "amount")
+	require.Equal(t, [2]int64{3, 3}, [2]int64{tables["a"].Updated, tables["c"].Updated})
+}

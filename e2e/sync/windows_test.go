@@ -50,6 +50,7 @@ func TestAWindowRunTwiceChangesNothing(t *testing.T) {
 		requireCatchesUp(r, 10)
 		before := contents(r, "landing.items")
 
+		r.Run(0, "reseed", "items", "--from-target") // It forgets which rows of the overlap have been read.
 		again := r.Sync()
 		require.EqualValues(t, 10, again.RowsRead)
 		require.Zero(t, again.Wrote())

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -120,11 +121,31 @@ func limitSQL(d time.Duration) string {
 // copyOut streams a query's rows in binary COPY format, and closes the stream. Every row and key leaves
 // the source this way, so every read is paced.
 func (s *Snapshot) copyOut(ctx context.Context, stream io.WriteCloser, query string) error {
-	stream = s.paced(ctx, stream)
-	if _, err := s.conn.PgConn().CopyTo(ctx, stream, "COPY ("+query+") TO STDOUT (FORMAT binary)"); err != nil {
+	copying, cancel := context.WithCancel(ctx)
+	defer cancel()
+	sink := &cancelOnError{WriteCloser: stream, cancel: cancel}
+	stream = s.paced(ctx, sink)
+	_, err := s.conn.PgConn().CopyTo(copying, stream, "COPY ("+query+") TO STDOUT (FORMAT binary)")
+	if err = cmp.Or(sink.err, err); err != nil {
 		return err
 	}
 	return stream.Close()
+}
+
+// cancelOnError keeps a stream's error from the driver, which would close the connection, and with it a whole cut.
+type cancelOnError struct {
+	io.WriteCloser
+	cancel func()
+	err    error
+}
+
+func (c *cancelOnError) Write(row []byte) (int, error) {
+	if c.err == nil {
+		if _, c.err = c.WriteCloser.Write(row); c.err != nil {
+			c.cancel()
+		}
+	}
+	return len(row), nil
 }
 
 func selects(columns []schema.Column) string {
