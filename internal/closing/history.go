@@ -67,7 +67,7 @@ func linesOf(tallies map[schema.Key]evidence.Tally, columns []schema.Column) []e
 func (c *closing) compareWithSigned(earlier stored) error {
 	e := &c.evidence
 	for _, revision := range slices.Backward(earlier.revisions) {
-		signed, ok := partOf(revision.Close, *e)
+		signed, ok := revision.Close.PartOf(*e)
 		if len(revision.Signatures) == 0 || !ok {
 			continue
 		}
@@ -105,7 +105,7 @@ func (c *closing) rollForward(ctx context.Context, closes *lastCloses) (*evidenc
 	if err != nil {
 		return nil, err
 	}
-	part, found := partOf(cmp.Or(previous, &evidence.Sealed{}).Close, evidence.Close{Table: last.Table})
+	part, found := cmp.Or(previous, &evidence.Sealed{}).Close.PartOf(evidence.Close{Table: last.Table})
 	if previous == nil || !found {
 		return &evidence.RollForward{Baseline: "the evidence of the last close is no longer as it was stored"}, nil
 	}

@@ -119,13 +119,3 @@ func (l *lastCloses) open(ctx context.Context, last ledger.LastClose) (*evidence
 	}
 	return l.opened[last.Hash], err
 }
-
-// partOf finds a table's own part of a close. It may have had another name then.
-func partOf(c evidence.Close, table evidence.Close) (evidence.Close, bool) {
-	for _, part := range c.Tables() {
-		if part.Table == table.Table || part.Replica == table.Replica || c.Members == nil {
-			return part, true
-		}
-	}
-	return evidence.Close{}, false
-}

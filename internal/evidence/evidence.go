@@ -77,6 +77,16 @@ func (c Close) Tables() []Close {
 	return []Close{c}
 }
 
+// PartOf finds a table's own part of the close. The table may have had another name then.
+func (c Close) PartOf(table Close) (Close, bool) {
+	for _, part := range c.Tables() {
+		if part.Table == table.Table || part.Replica == table.Replica || c.Members == nil {
+			return part, true
+		}
+	}
+	return Close{}, false
+}
+
 // Open reports whether the period had not ended at the snapshot.
 func (c Close) Open() bool { return c.AsOf.Before(c.Period.To) }
 

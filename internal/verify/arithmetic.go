@@ -48,17 +48,9 @@ func (b byLabels) add(labels []*string, terms ...term) {
 
 func (b byLabels) addSource(groups []evidence.Group, sign int64) byLabels {
 	for _, g := range groups {
-		b.add(g.Labels, term{sourceOf(g), sign})
+		b.add(g.Labels, term{g.Source(), sign})
 	}
 	return b
-}
-
-func sourceOf(g evidence.Group) evidence.Figures {
-	f := evidence.Figures{Rows: g.Rows.Source}
-	for _, sum := range g.Sums {
-		f.Sums = append(f.Sums, sum.Source)
-	}
-	return f
 }
 
 func (v *verifier) requireCancel(c *Close, table, what string, groups byLabels) {
@@ -84,7 +76,7 @@ func (v *verifier) checkArithmetic(c *Close) {
 	for _, t := range e.Tables() {
 		rows, compared := []term{less(evidence.Figures{Rows: t.Rows.Source})}, []term{}
 		for _, g := range t.Whole {
-			rows, compared = append(rows, plus(evidence.Figures{Rows: g.Rows.Source})), append(compared, plus(sourceOf(g)))
+			rows, compared = append(rows, plus(evidence.Figures{Rows: g.Rows.Source})), append(compared, plus(g.Source()))
 		}
 		if !cancel(rows...) {
 			v.fault(c.File, "%s: the groups' rows do not add up to the row count", t.Table)

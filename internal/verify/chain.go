@@ -73,12 +73,7 @@ func (v *verifier) follow(c *Close, r evidence.Reference) {
 // partOf finds a table in a close that another names. It is false if that close is not among the files.
 func (v *verifier) partOf(r *evidence.Reference, table evidence.Close) (evidence.Close, bool) {
 	if found := v.byHash[r.Hash]; found != nil {
-		for _, part := range found.sealed.Close.Tables() {
-			// A table may have been renamed since.
-			if part.Table == table.Table || part.Replica == table.Replica || found.sealed.Close.Members == nil {
-				return part, true
-			}
-		}
+		return found.sealed.Close.PartOf(table)
 	}
 	return evidence.Close{}, false
 }
