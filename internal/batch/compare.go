@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"io"
 	"unicode/utf8"
 
 	"github.com/tidemark-dev/tidemark/internal/mapping"
@@ -18,7 +17,7 @@ type Digest struct {
 
 // NewDigester reads a binary COPY of the layout's Select expressions, and yields the hashes that a
 // Writer would store.
-func NewDigester(layout schema.Layout, o Options, each func(Digest) error) io.WriteCloser {
+func NewDigester(layout schema.Layout, o Options, each func(Digest) error) Stream {
 	d, err := newDecoder(layout, o)
 	if err != nil {
 		return &rows{err: err}
@@ -36,7 +35,7 @@ func NewDigester(layout schema.Layout, o Options, each func(Digest) error) io.Wr
 
 // NewTextRows reads a binary COPY of the layout's SelectText expressions, and yields the canonical
 // text of what the replica should hold. A nil cell is NULL, and cells are valid only during the call.
-func NewTextRows(layout schema.Layout, o Options, each func(cells [][]byte) error) io.WriteCloser {
+func NewTextRows(layout schema.Layout, o Options, each func(cells [][]byte) error) Stream {
 	for _, c := range layout.Columns {
 		if c.Mask != "" && len(o.MaskKey) == 0 {
 			return &rows{err: errNoMaskKey}

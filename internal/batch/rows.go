@@ -16,9 +16,16 @@ func malformed(what string) error {
 	return fmt.Errorf("the source's COPY stream is malformed: %s", what)
 }
 
+// Stream takes rows, either as a binary COPY or one by one.
+type Stream interface {
+	io.WriteCloser
+	// Row takes a row that is split already, and may change the list of its cells.
+	Row(cells [][]byte) error
+}
+
 // NewRows splits a binary COPY stream, written in pieces of any size, into rows of width cells. A nil
 // cell is NULL, and cells are valid only during the call. Close fails unless the stream was complete.
-func NewRows(width int, each func(cells [][]byte) error) io.WriteCloser {
+func NewRows(width int, each func(cells [][]byte) error) Stream {
 	return &rows{cells: make([][]byte, width), each: each}
 }
 
@@ -57,6 +64,13 @@ func (r *rows) Write(p []byte) (int, error) {
 		r.pending = append(r.pending[:0], rest...)
 	}
 	return len(p), nil
+}
+
+func (r *rows) Row(cells [][]byte) error {
+	if r.err != nil {
+		return r.err
+	}
+	return r.each(cells)
 }
 
 func (r *rows) Close() error {

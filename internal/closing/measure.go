@@ -8,7 +8,9 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/load"
 	"github.com/tidemark-dev/tidemark/internal/mapping"
 	"github.com/tidemark-dev/tidemark/internal/postgres"
+	"github.com/tidemark-dev/tidemark/internal/reconcile"
 	"github.com/tidemark-dev/tidemark/internal/schema"
+	"github.com/tidemark-dev/tidemark/job"
 )
 
 func (c *closing) inScope() postgres.Filter { return postgres.Filter{Since: c.attempt.Lease.Since} }
@@ -22,16 +24,29 @@ func (c *closing) addUpSource(ctx context.Context, snapshot *postgres.Snapshot) 
 	return snapshot.Totals(ctx, c.inScope(), c.totals, c.inSource.groupAdder(c.totals))
 }
 
-// measureSource takes the checksum, and the bridge from all the source's rows.
-func (c *closing) measureSource(ctx context.Context, snapshot *postgres.Snapshot) error {
-	if err := c.attempt.Verifier(snapshot).SourceValues(ctx, c.inScope(), c.inSource.addRow); err != nil {
-		return err
+// find compares one range, and in the same scan adds its rows to the checksum.
+func (c *closing) find(ctx context.Context, snapshot *postgres.Snapshot, within schema.Range, comparison job.Comparison) (load.Differences, error) {
+	// The checksum leaves out the rows that only an earlier `since` admitted.
+	if comparison.Level != job.Hashes || !reconcile.Filter(c.attempt, within).Since.Equal(c.inScope().Since) {
+		return reconcile.Find(ctx, c.attempt, snapshot, within, comparison)
 	}
+	return reconcile.FindWithValues(ctx, c.attempt, snapshot, within, comparison, c.inSource.addRow)
+}
+
+// measureSource completes the checksum, and takes the bridge from all the source's rows.
+func (c *closing) measureSource(ctx context.Context, snapshot *postgres.Snapshot) error {
 	e, t, sums := &c.evidence, c.table.Config, c.totals.Sum
 	e.Statements = &evidence.Statements{Source: []string{snapshot.TextsSQL(c.inScope()), snapshot.TotalsSQL(c.inScope(), c.totals)}}
-	var compared evidence.Tally
+	compared := make(evidence.Tally, 1)
 	for _, tally := range c.inSource.whole {
 		compared = compared.Add(tally, 1)
+	}
+	// The comparison has taken the checksum, unless it read other rows than the totals count.
+	if compared[0].IntPart() != c.inSource.rows {
+		c.inSource.checksum = checksum{}
+		if err := c.attempt.Verifier(snapshot).SourceValues(ctx, c.inScope(), c.inSource.addRow); err != nil {
+			return err
+		}
 	}
 	none := evidence.Tally{}.Figures(sums)
 	e.Bridge = &evidence.Bridge{All: compared.Figures(sums), FilteredOut: none, Rounded: none, Nulled: none, Compared: compared.Figures(sums)}
@@ -57,7 +72,7 @@ func (c *closing) measureSource(ctx context.Context, snapshot *postgres.Snapshot
 func (c *closing) measureTarget(ctx context.Context) (err error) {
 	e, replica, selection := &c.evidence, c.attempt.Replica, load.ScopeOf(c.table.Relation, c.attempt.Lease.Since)
 	var target side
-	if err := replica.Values(ctx, selection, target.addRow); err != nil {
+	if err := replica.Values(ctx, selection, target.forgetRows, target.addRow); err != nil {
 		return err
 	}
 	if err := replica.Totals(ctx, selection, c.totals, target.groupAdder(c.totals)); err != nil {

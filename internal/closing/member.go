@@ -8,6 +8,7 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/ledger"
 	"github.com/tidemark-dev/tidemark/internal/load"
 	"github.com/tidemark-dev/tidemark/internal/postgres"
+	"github.com/tidemark-dev/tidemark/internal/schema"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 	"github.com/tidemark-dev/tidemark/job"
 )
@@ -22,6 +23,11 @@ func BeginMember(ctx context.Context, t *load.Table, snapshot *postgres.Snapshot
 		return nil, err
 	}
 	return m, m.addUpSource(ctx, snapshot)
+}
+
+// Find is reconcile.Find, for each range of that comparison once. Its scan also takes the checksum.
+func (m *Member) Find(ctx context.Context, snapshot *postgres.Snapshot, within schema.Range, c job.Comparison) (load.Differences, error) {
+	return m.find(ctx, snapshot, within, c)
 }
 
 // Measure takes the rest of the source's figures, after that comparison.

@@ -33,10 +33,11 @@ func (c *closing) repairRanges(ctx context.Context, snapshot *postgres.Snapshot)
 	if c.comparison.Baseline, err = snapshot.Baseline(ctx); err != nil {
 		return err
 	}
+	c.inSource.checksum = checksum{} // Wider ranges may have been tried.
 	var gone []schema.Key
 	var unlisted int
 	for i := range c.comparison.Ranges {
-		found, err := reconcile.Find(ctx, c.attempt, snapshot, schema.RangeAt(bounds, i), c.comparison)
+		found, err := c.find(ctx, snapshot, schema.RangeAt(bounds, i), c.comparison)
 		if err != nil {
 			return err
 		}

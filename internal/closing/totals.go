@@ -18,20 +18,29 @@ import (
 
 // side is what one side of a close adds up to.
 type side struct {
-	digest evidence.RowDigest
-	rows   int64
-	// checksum is the sum of the first 128 bits of each row's SHA-256, so order does not matter.
-	checksum [2]uint64
+	checksum
 	// whole and inPeriod hold, by their labels, each group's row count and then its sums.
 	whole, inPeriod map[schema.Key]evidence.Tally
 	labels          map[schema.Key][]*string
 }
 
-func (t *side) addRow(cells [][]byte) error {
+// checksum counts rows, and adds up the first 128 bits of each one's SHA-256, so order does not matter.
+type checksum struct {
+	digest evidence.RowDigest
+	rows   int64
+	sum    [2]uint64
+}
+
+func (t *checksum) forgetRows() error {
+	*t = checksum{}
+	return nil
+}
+
+func (t *checksum) addRow(cells [][]byte) error {
 	sum := t.digest.Of(cells)
 	var carry uint64
-	t.checksum[1], carry = bits.Add64(t.checksum[1], binary.BigEndian.Uint64(sum[8:]), 0)
-	t.checksum[0], _ = bits.Add64(t.checksum[0], binary.BigEndian.Uint64(sum[:]), carry)
+	t.sum[1], carry = bits.Add64(t.sum[1], binary.BigEndian.Uint64(sum[8:]), 0)
+	t.sum[0], _ = bits.Add64(t.sum[0], binary.BigEndian.Uint64(sum[:]), carry)
 	t.rows++
 	return nil
 }
@@ -78,8 +87,8 @@ func (t *side) label(by []schema.Column, cells [][]byte) schema.Key {
 // setSideBySide writes both sides into the evidence.
 func setSideBySide(e *evidence.Close, totals schema.Totals, source, target *side) {
 	e.Rows = evidence.Pair{Source: strconv.FormatInt(source.rows, 10), Target: strconv.FormatInt(target.rows, 10)}
-	checksum := func(t *side) string { return fmt.Sprintf("%016x%016x", t.checksum[0], t.checksum[1]) }
-	e.Checksum = evidence.Pair{Source: checksum(source), Target: checksum(target)}
+	hex := func(t *side) string { return fmt.Sprintf("%016x%016x", t.sum[0], t.sum[1]) }
+	e.Checksum = evidence.Pair{Source: hex(source), Target: hex(target)}
 	labels := maps.Clone(source.labels)
 	maps.Copy(labels, target.labels)
 	groups := func(ours, theirs map[schema.Key]evidence.Tally) []evidence.Group {

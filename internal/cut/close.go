@@ -6,9 +6,19 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/closing"
 	"github.com/tidemark-dev/tidemark/internal/ledger"
 	"github.com/tidemark-dev/tidemark/internal/load"
+	"github.com/tidemark-dev/tidemark/internal/reconcile"
+	"github.com/tidemark-dev/tidemark/internal/schema"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 	"github.com/tidemark-dev/tidemark/job"
 )
+
+// find compares one range of a member. A close takes its checksum in the same scan.
+func (r *reader) find(ctx context.Context, within schema.Range, c job.Comparison) (load.Differences, error) {
+	if r.result.close != nil {
+		return r.result.close.Find(ctx, r.snapshot, within, c)
+	}
+	return reconcile.Find(ctx, r.batch, r.snapshot, within, c)
+}
 
 // tieOut runs a close's checks on the source, once every member has been read.
 func (a *attempt) tieOut(ctx context.Context, within *load.Pipeline) error {

@@ -45,7 +45,7 @@ func (r *reader) compare(ctx context.Context) (compared []job.Comparison, _ erro
 		return nil, err
 	}
 	for i := range c.Ranges {
-		found, err := reconcile.Find(ctx, r.batch, r.snapshot, schema.RangeAt(bounds, i), c)
+		found, err := r.find(ctx, schema.RangeAt(bounds, i), c)
 		if err == nil {
 			err = r.repair(ctx, found, c, false)
 		}

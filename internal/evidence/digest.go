@@ -14,11 +14,29 @@ type RowDigest struct{ buffer []byte }
 func (d *RowDigest) Of(cells [][]byte) [sha256.Size]byte {
 	d.buffer = d.buffer[:0]
 	for _, cell := range cells {
-		length := uint32(len(cell))
-		if cell == nil {
-			length = math.MaxUint32
-		}
-		d.buffer = append(binary.BigEndian.AppendUint32(d.buffer, length), cell...)
+		d.buffer = AppendCell(d.buffer, cell)
 	}
 	return sha256.Sum256(d.buffer)
+}
+
+// AppendCell appends a cell in RowDigest's encoding.
+func AppendCell(dst, cell []byte) []byte {
+	length := uint32(len(cell))
+	if cell == nil {
+		length = math.MaxUint32
+	}
+	return append(binary.BigEndian.AppendUint32(dst, length), cell...)
+}
+
+// SplitCells undoes any number of AppendCell.
+func SplitCells(encoded []byte) (cells [][]byte) {
+	for len(encoded) > 0 {
+		length, rest := binary.BigEndian.Uint32(encoded), encoded[4:]
+		if length == math.MaxUint32 {
+			cells, encoded = append(cells, nil), rest
+		} else {
+			cells, encoded = append(cells, rest[:length]), rest[length:]
+		}
+	}
+	return cells
 }

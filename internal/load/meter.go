@@ -18,6 +18,10 @@ type meter struct {
 
 // Meter wraps the stream that a COPY writes to.
 func Meter(ctx context.Context, table config.Table, stream io.WriteCloser) io.WriteCloser {
+	return newMeter(ctx, table, stream)
+}
+
+func newMeter(ctx context.Context, table config.Table, stream io.WriteCloser) *meter {
 	m := &meter{WriteCloser: stream, ctx: ctx, every: 4096}
 	if table.MaxRowsPerSecond > 0 {
 		m.every = 1
@@ -26,10 +30,14 @@ func Meter(ctx context.Context, table config.Table, stream io.WriteCloser) io.Wr
 }
 
 func (m *meter) Write(row []byte) (int, error) {
+	m.count()
+	return m.WriteCloser.Write(row)
+}
+
+func (m *meter) count() {
 	if m.rows++; m.rows == m.every {
 		m.account()
 	}
-	return m.WriteCloser.Write(row)
 }
 
 func (m *meter) account() {

@@ -144,7 +144,8 @@ func (p planner) column(a Attribute) (schema.Column, error) {
 			"set `key` to other columns, or use `strategy: full_refresh`")
 	}
 	column.Select, column.Wire = selectBinary(quoted, a.Base, column.Type.Kind)
-	column.SelectText = selectText(quoted, a.Base, column.Type)
+	column.SelectText = selectText(quoted, a.Base, column.Type, "::text")
+	column.SelectValue = selectText(quoted, a.Base, column.Type, "")
 	return column, nil
 }
 

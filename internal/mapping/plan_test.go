@@ -44,7 +44,7 @@ func TestDefaultTypes(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, schema.Column{
 		Source: "a", Name: "a", Number: 2, Type: schema.Type{Kind: schema.Decimal, Precision: 7, Scale: 3}, SourceType: "numeric",
-		NotNull: true, Select: `"a"`, Wire: schema.Decimal, SelectText: `nullif("a", 'NaN')::text`,
+		NotNull: true, Select: `"a"`, Wire: schema.Decimal, SelectText: `nullif("a", 'NaN')::text`, SelectValue: `nullif("a", 'NaN')`,
 	}, layout.Columns[0])
 
 	var got []string

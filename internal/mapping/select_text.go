@@ -12,14 +12,15 @@ import (
 // selectText returns SQL that works out what the replica should hold for the quoted column x. It
 // repeats the decoder's rules on purpose: comparing by value checks one against the other.
 // The size of text in UTF-8, and FitsJSON, are left to the reader of its result.
-func selectText(x string, from BaseType, to schema.Type) string {
+// The cast follows each value that is printed the same without it.
+func selectText(x string, from BaseType, to schema.Type, cast string) string {
 	switch {
 	case isExact(to.Kind):
-		return numberText(x, from, to)
+		return numberText(x, from, to, cast)
 	case isCalendar(to.Kind):
-		return calendarText(x, from, to.Kind)
+		return calendarText(x, from, to.Kind, cast)
 	case to.Kind == schema.Float32 || to.Kind == schema.Float64:
-		return x + "::float8::text"
+		return x + "::float8" + cast
 	case to.Kind == schema.Time:
 		return fmt.Sprintf("nullif(%s::text, '24:00:00')", x)
 	case to.Kind == schema.Bytes:
@@ -27,12 +28,14 @@ func selectText(x string, from BaseType, to schema.Type) string {
 	case to.Kind == schema.JSON && from.Element != 0:
 		return fmt.Sprintf(`CASE WHEN coalesce(array_dims(%s), '[1:0]') COLLATE "C" ~ '^(\[1:[0-9]+\])+$' THEN %s END`,
 			x, arrayAsJSON(x, from))
+	case nativeKinds[from.OID] == to.Kind && from.OID != pgtype.BPCharOID: // The cast drops its padding.
+		return x + cast
 	default:
 		return textForm(x, from)
 	}
 }
 
-func numberText(x string, from BaseType, to schema.Type) string {
+func numberText(x string, from BaseType, to schema.Type, cast string) string {
 	if from.OID == pgtype.OIDOID {
 		x += "::int8"
 	}
@@ -43,23 +46,23 @@ func numberText(x string, from BaseType, to schema.Type) string {
 		number = fmt.Sprintf("(CASE WHEN abs(%[1]s) < 'Infinity' THEN %[1]s::text::numeric END)", x)
 	case from.isBareNumeric() || !to.Holds(from.defaultType()):
 	case from.OID == pgtype.NumericOID:
-		return fmt.Sprintf("nullif(%s, 'NaN')::text", x)
+		return fmt.Sprintf("nullif(%s, 'NaN')", x) + cast
 	case from.OID == moneyOID:
-		return number + "::text"
+		return number + cast
 	default:
-		return x + "::text"
+		return x + cast
 	}
 	// NaN sorts above every number, so that both tests leave it out.
 	rounded := fmt.Sprintf(roundCall+"%s, %d)", number, to.Scale)
 	if to.Kind == schema.Decimal {
-		return fmt.Sprintf("CASE WHEN abs(%[1]s) < 1e%[2]d THEN %[1]s::text END", rounded, to.Precision-to.Scale)
+		return fmt.Sprintf("CASE WHEN abs(%[1]s) < 1e%[2]d THEN %[1]s%[3]s END", rounded, to.Precision-to.Scale, cast)
 	}
 	most := map[schema.Kind]int64{schema.Int16: math.MaxInt16, schema.Int32: math.MaxInt32, schema.Int64: math.MaxInt64}[to.Kind]
-	return fmt.Sprintf("CASE WHEN %[1]s BETWEEN %[2]d AND %[3]d THEN %[1]s::text END", rounded, -most-1, most)
+	return fmt.Sprintf("CASE WHEN %[1]s BETWEEN %[2]d AND %[3]d THEN %[1]s%[4]s END", rounded, -most-1, most, cast)
 }
 
 // calendarText relies on the session's time zone, which is UTC.
-func calendarText(x string, from BaseType, to schema.Kind) string {
+func calendarText(x string, from BaseType, to schema.Kind, cast string) string {
 	fits := fmt.Sprintf("%[1]s >= '0001-01-01' AND %[1]s < '10000-01-01'", x)
 	switch {
 	case nativeKinds[from.OID] == to:
@@ -69,5 +72,5 @@ func calendarText(x string, from BaseType, to schema.Kind) string {
 	default:
 		x += "::timestamp"
 	}
-	return fmt.Sprintf("CASE WHEN %s THEN %s::text END", fits, x)
+	return fmt.Sprintf("CASE WHEN %s THEN %s%s END", fits, x, cast)
 }

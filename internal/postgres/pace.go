@@ -48,12 +48,17 @@ func (s *Snapshot) paced(ctx context.Context, stream io.WriteCloser) io.WriteClo
 }
 
 func (p *pacer) Write(row []byte) (int, error) {
-	if p.rows++; p.rows == p.limiter.Burst() {
-		if err := p.wait(); err != nil {
-			return 0, err
-		}
+	if err := p.count(); err != nil {
+		return 0, err
 	}
 	return p.WriteCloser.Write(row)
+}
+
+func (p *pacer) count() error {
+	if p.rows++; p.rows == p.limiter.Burst() {
+		return p.wait()
+	}
+	return nil
 }
 
 func (p *pacer) wait() error {

@@ -119,7 +119,7 @@ func limitSQL(d time.Duration) string {
 }
 
 // copyOut streams a query's rows in binary COPY format, and closes the stream. Every row and key leaves
-// the source this way, so every read is paced.
+// the source this way or by ReadWithTexts, so every read is paced.
 func (s *Snapshot) copyOut(ctx context.Context, stream io.WriteCloser, query string) error {
 	copying, cancel := context.WithCancel(ctx)
 	defer cancel()

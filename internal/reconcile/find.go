@@ -24,6 +24,8 @@ type finder struct {
 	mostSuspects int
 	// scanned counts the whole rows that scans have read.
 	scanned int64
+	// values, if set, is given the source's values by the scan that reads its whole rows.
+	values func(cells [][]byte) error
 }
 
 func newFinder(a *load.Attempt, snapshot *postgres.Snapshot, level job.Level) *finder {
@@ -81,16 +83,9 @@ func (f *finder) inScope(ctx context.Context, suspects []schema.Key) (kept []sch
 
 // scan reports the keys that may differ. If there is no key, it counts each side's unmatched rows.
 func (f *finder) scan(ctx context.Context, filter postgres.Filter, c job.Comparison, suspect func(schema.Key)) (surplus [2]int64, err error) {
-	var scans []func(context.Context, postgres.Filter, job.Comparison, func(schema.Key, bool)) error
-	if !f.Unclaimed {
-		scans = append(scans, f.scanHashes)
-	}
-	if f.level == job.Values {
-		scans = append(scans, f.scanValues)
-	}
-	for _, scan := range scans {
-		var counts [2]int64
-		err := scan(ctx, filter, c, func(key schema.Key, inSource bool) {
+	var byHash, byValue [2]int64
+	into := func(counts *[2]int64) func(schema.Key, bool) {
+		return func(key schema.Key, inSource bool) {
 			switch {
 			case len(f.Snapshot.Layout.Key) > 0:
 				suspect(key)
@@ -99,12 +94,17 @@ func (f *finder) scan(ctx context.Context, filter postgres.Filter, c job.Compari
 			default:
 				counts[1]++
 			}
-		})
-		if err != nil {
-			return surplus, err
 		}
-		surplus = [2]int64{max(surplus[0], counts[0]), max(surplus[1], counts[1])}
 	}
+	if f.level == job.Values {
+		err = f.scanValues(ctx, filter, c, into(&byHash), into(&byValue))
+	} else {
+		err = f.scanHashes(ctx, filter, c, into(&byHash))
+	}
+	if err != nil {
+		return surplus, err
+	}
+	surplus = [2]int64{max(byHash[0], byValue[0]), max(byHash[1], byValue[1])}
 	if f.sweeps(c) && f.Snapshot.IsView {
 		err = f.Snapshot.Sweep(ctx, filter, c.From, suspect)
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tidemark-dev/tidemark/internal/batch"
 	"github.com/tidemark-dev/tidemark/internal/diff"
-	"github.com/tidemark-dev/tidemark/internal/load"
 	"github.com/tidemark-dev/tidemark/internal/postgres"
 	"github.com/tidemark-dev/tidemark/internal/schema"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
@@ -49,7 +48,7 @@ func (f *finder) scanHashes(ctx context.Context, filter postgres.Filter, c job.C
 	totalFirst := f.Replica.Dialect().Traits().Remote && buckets > 1
 	var total warehouse.Bucket
 	err = together(ctx, func(ctx context.Context) error {
-		return f.Snapshot.Copy(ctx, layout, filter, load.Meter(ctx, f.Snapshot.Table, batch.NewDigester(layout, f.Options, func(d batch.Digest) error {
+		return f.copy(ctx, layout, filter, batch.NewDigester(layout, f.Options, func(d batch.Digest) error {
 			if !keysOnly {
 				return source.Add(d.Row, d.RawKey)
 			}
@@ -62,7 +61,7 @@ func (f *finder) scanHashes(ctx context.Context, filter postgres.Filter, c job.C
 				found(key, true)
 			}
 			return source.Add(d.Key, d.RawKey)
-		})))
+		}))
 	}, func(ctx context.Context) (err error) {
 		if totalFirst {
 			total, err = f.Replica.Total(ctx, target.selection, column)

@@ -91,6 +91,8 @@ type Column struct {
 	// SelectText is the SQL expression in which PostgreSQL itself works out the value that the replica
 	// should hold, as text. Comparing by value reads this, so that it does not depend on our decoder.
 	SelectText string `json:"-"`
+	// SelectValue is SelectText without a last cast to text, for a result that the source sends as text anyway.
+	SelectValue string `json:"-"`
 }
 
 // Layout is the columns of a replica, and which of them form its key.

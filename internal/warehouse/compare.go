@@ -128,29 +128,6 @@ func (r *Replica) Hashes(ctx context.Context, keys []schema.Key, each func(key s
 	})
 }
 
-// Values calls each with the real values of the selected rows, as canonical text.
-func (r *Replica) Values(ctx context.Context, s Selection, each func(cells [][]byte) error) error {
-	where, args := r.where(s)
-	return r.values(ctx, r.table.String()+" AS r WHERE "+where, args, each)
-}
-
-// ValuesOf is Values for the selected rows that have one of the keys.
-func (r *Replica) ValuesOf(ctx context.Context, s Selection, keys []schema.Key, each func(cells [][]byte) error) error {
-	where, args := r.where(s)
-	return r.eachKeyList(keys, func(list keyList) error {
-		from := fmt.Sprintf("%s AS r, %s WHERE %s AND %s", r.table, list.from, list.on("r"), where)
-		return r.values(ctx, from, append([]string{list.arg}, args...), each)
-	})
-}
-
-func (r *Replica) values(ctx context.Context, from string, args []string, each func([][]byte) error) error {
-	var cells [][]byte
-	return r.query(ctx, "SELECT "+r.texts(r.layout.Columns)+" FROM "+from, args, func(row [][]byte) error {
-		cells = canonical(cells, r.layout.Columns, row)
-		return each(cells)
-	})
-}
-
 // Split returns bounds, made of some leading key columns, that divide the selected rows into ranges of a size.
 func (r *Replica) Split(ctx context.Context, s Selection, columns []schema.Column, rows int64) (bounds []schema.Key, err error) {
 	if len(columns) == 0 {

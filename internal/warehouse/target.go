@@ -58,6 +58,12 @@ type Session interface {
 	Close(discard bool)
 }
 
+// Streamer is a Session whose Query gathers a whole result first, and that has another way for large ones.
+type Streamer interface {
+	// Stream is Query for "SELECT texts FROM from", in any order. After ErrRecovered, each may have had some rows.
+	Stream(ctx context.Context, texts, from string, args []string, each func(row [][]byte) error) error
+}
+
 // Dialect spells what differs between targets. Its methods are pure.
 type Dialect interface {
 	Traits() Traits

@@ -46,6 +46,8 @@ type Target struct {
 	// unlink removes what plainPath made for the open database.
 	unlink   func() error
 	sessions int
+	// receiver names the open database's function for Stream. It is empty until that is needed.
+	receiver string
 	// invalid says that DuckDB refuses every statement until the file is opened again.
 	invalid bool
 	idle    *time.Timer
@@ -238,7 +240,7 @@ func (t *Target) Release() error {
 
 func (t *Target) closeDatabase() error {
 	database := t.database
-	t.database, t.invalid = nil, false
+	t.database, t.receiver, t.invalid = nil, "", false
 	return errors.Join(database.Close(), t.unlink())
 }
 

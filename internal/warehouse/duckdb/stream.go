@@ -1,0 +1,141 @@
+package duckdb
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	sqldriver "database/sql/driver"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	driver "github.com/duckdb/duckdb-go/v2"
+
+	"github.com/tidemark-dev/tidemark/internal/warehouse"
+)
+
+// Stream implements warehouse.Streamer. The driver would keep the whole result in memory and allocate every cell
+// of it, so the statement passes its rows to a function of ours instead.
+func (s *session) Stream(ctx context.Context, texts, from string, args []string, each func([][]byte) error) error {
+	to := &recipient{each: each}
+	err := s.run(ctx, func() error {
+		if to.started {
+			return warehouse.ErrRecovered // A repeat would pass rows twice.
+		}
+		function, err := s.target.registerReceiver(ctx)
+		if err != nil {
+			return err
+		}
+		statement, args := inline(fmt.Sprintf("SELECT count(%s(%s)) FROM %s", function, texts, from), args)
+		_, err = s.conn.ExecContext(context.WithValue(ctx, recipientKey{}, to), statement, named(args))
+		return err
+	})
+	return cmp.Or(to.err, err)
+}
+
+// receivers counts the names that have been used. Two targets in one process share a database if they share its file.
+var receivers atomic.Int64
+
+// registerReceiver returns the function's name in the open database. Nothing of it is stored in the file.
+func (t *Target) registerReceiver(ctx context.Context) (string, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.receiver != "" {
+		return t.receiver, nil
+	}
+	text, textErr := driver.NewTypeInfo(driver.TYPE_VARCHAR)
+	result, resultErr := driver.NewTypeInfo(driver.TYPE_BOOLEAN)
+	if err := errors.Join(textErr, resultErr); err != nil {
+		return "", err
+	}
+	// The wrapper hides the connector's Close, which would close the database.
+	pool := sql.OpenDB(struct{ sqldriver.Connector }{t.database})
+	defer pool.Close()
+	conn, err := pool.Conn(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	name := fmt.Sprint("_tm_receive_", receivers.Add(1))
+	config := driver.ScalarFuncConfig{VariadicTypeInfo: text, ResultTypeInfo: result, Volatile: true, SpecialNullHandling: true}
+	if err := driver.RegisterScalarUDF(conn, name, &receiver{config}); err != nil {
+		return "", err
+	}
+	t.receiver = name
+	return name, nil
+}
+
+// receiver is the function that hands its arguments to the recipient in the statement's context.
+type receiver struct{ config driver.ScalarFuncConfig }
+
+type recipientKey struct{}
+
+func (r *receiver) Config() driver.ScalarFuncConfig { return r.config }
+
+func (r *receiver) Executor() driver.ScalarFuncExecutor {
+	return driver.ScalarFuncExecutor{
+		// Without a binder, the driver's threads race to store the context.
+		ScalarBinder: func(ctx context.Context, _ []driver.ScalarUDFArg) (context.Context, error) { return ctx, nil },
+		ChunkContextExecutor: func(ctx context.Context, chunk *driver.ChunkIteratorState) error {
+			to, ok := ctx.Value(recipientKey{}).(*recipient)
+			if !ok {
+				return errors.New("this function is only for Tidemark's own statements")
+			}
+			return to.receive(chunk.GetInputChunk())
+		},
+	}
+}
+
+// recipient takes one statement's rows from all of DuckDB's threads, one at a time.
+type recipient struct {
+	each func([][]byte) error
+
+	mu      sync.Mutex
+	started bool
+	// err is kept here, because DuckDB passes on only an error's text.
+	err error
+}
+
+func (r *recipient) receive(chunk *driver.DataChunk) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.started = true; r.err == nil {
+		r.err = eachRow(chunk, r.each)
+	}
+	if r.err != nil {
+		return errors.New("the reader of the rows has stopped")
+	}
+	return nil
+}
+
+func eachRow(chunk *driver.DataChunk, each func([][]byte) error) error {
+	columns := make([]driver.VectorView[string], chunk.ColumnCount())
+	for i := range columns {
+		vector, err := chunk.GetVector(i)
+		if err != nil {
+			return err
+		}
+		if columns[i], err = driver.GetVectorView[string](vector); err != nil {
+			return err
+		}
+	}
+	cells, buffer := make([][]byte, len(columns)), make([]byte, 0, 1024)
+	for row := range chunk.GetSize() {
+		buffer = buffer[:0]
+		for i := range columns {
+			text, present, err := columns[i].GetValueBorrowed(row)
+			if err != nil {
+				return err
+			}
+			if cells[i] = nil; present {
+				buffer = append(buffer, text...)
+				cells[i] = buffer[len(buffer)-len(text):]
+			}
+		}
+		if err := each(cells); err != nil {
+			return err
+		}
+	}
+	return nil
+}
