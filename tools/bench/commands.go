@@ -76,8 +76,12 @@ func (b *bench) tidemark(want written, args ...string) (time.Duration, error) {
 	if err := json.Unmarshal(stdout.Bytes(), &result); err != nil {
 		return 0, err
 	}
-	if result.Tables[0] != want || left > 0 {
-		return 0, fmt.Errorf("tidemark %s wrote %+v, not %+v, and left %d bytes of temporary files", args[0], result.Tables[0], want, left)
+	var got written
+	for _, table := range result.Tables {
+		got = written{got.Inserted + table.Inserted, got.Updated + table.Updated, got.Deleted + table.Deleted}
+	}
+	if got != want || left > 0 {
+		return 0, fmt.Errorf("tidemark %s wrote %+v, not %+v, and left %d bytes of temporary files", args[0], got, want, left)
 	}
 	return took, nil
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // A part is a group of measurements that can be left out.
-const parts = "read,backfill,reconcile,window,books,xmin,snowflake,day,groups"
+const parts = "read,backfill,reconcile,window,books,xmin,snowflake,day,log,groups"
 
 type options struct {
 	rows, runs, largeRows int
@@ -51,9 +51,7 @@ func run(ctx context.Context, o options) error {
 	if os.Getenv("TIDEMARK_BIN") == "" {
 		return errors.New("TIDEMARK_BIN is not set; run `make bench`")
 	}
-	cluster, err := pgtest.Start(pgtest.Options{Settings: map[string]string{
-		"shared_buffers": "128MB", "max_wal_size": "4GB", "autovacuum": "off", "wal_level": "replica",
-	}})
+	cluster, err := pgtest.Start(pgtest.Options{Settings: serverSettings("replica")})
 	if err != nil {
 		return err
 	}
@@ -61,7 +59,7 @@ func run(ctx context.Context, o options) error {
 	if o.members > 0 {
 		return measureOneGroup(ctx, cluster, o.members)
 	}
-	if slices.ContainsFunc(o.parts, func(part string) bool { return part != "groups" && part != "day" }) {
+	if slices.ContainsFunc(o.parts, func(part string) bool { return !slices.Contains([]string{"day", "log", "groups"}, part) }) {
 		if err := measureBookings(ctx, cluster, o); err != nil {
 			return err
 		}
@@ -71,10 +69,19 @@ func run(ctx context.Context, o options) error {
 			return err
 		}
 	}
+	if slices.Contains(o.parts, "log") {
+		if err := measureLog(ctx, o); err != nil {
+			return err
+		}
+	}
 	if slices.Contains(o.parts, "groups") {
 		return measureGroups(ctx, cluster, o.runs)
 	}
 	return nil
+}
+
+func serverSettings(walLevel string) map[string]string {
+	return map[string]string{"shared_buffers": "128MB", "max_wal_size": "4GB", "autovacuum": "off", "wal_level": walLevel}
 }
 
 func measureBookings(ctx context.Context, cluster *pgtest.Cluster, o options) error {
