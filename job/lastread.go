@@ -48,10 +48,10 @@ type Cursor struct {
 	Unit   config.CursorUnit `json:"unit,omitempty"`
 }
 
-// After returns the LastRead if it still holds after a later batch, and else nil. A count or a digest may come back
-// to what it was, while the replica keeps what that batch wrote. The deletes that the read itself found are in both.
-func (r *LastRead) After(batch Counts) *LastRead {
-	if r == nil || batch.Inserted+batch.Updated+batch.Drift == 0 {
+// After returns the LastRead if it still holds after a later batch of a job, and else nil. A count or a digest may come
+// back to what it was, while the replica keeps what that batch wrote. The deletes that the read itself found are in both.
+func (r *LastRead) After(batch Counts, askedAt time.Time) *LastRead {
+	if r == nil || batch.Inserted+batch.Updated+batch.Drift == 0 && (batch.Deleted == 0 || askedAt.Equal(r.At)) {
 		return r
 	}
 	for _, t := range r.Tables {

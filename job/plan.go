@@ -46,6 +46,8 @@ type Pass struct {
 	// SourceRows is set if an Xmin pass's plan found nothing to read.
 	WrittenSince Baseline `json:"written_since,omitzero"`
 	SourceRows   *int64   `json:"source_rows,omitempty"`
+	// Skipped is the overlap of such a Window.
+	Skipped time.Duration `json:"skipped,omitempty"`
 	// CountFindsDeletes says of an Xmin pass that equal counts rule out deletes.
 	CountFindsDeletes bool `json:"count_finds_deletes,omitempty"`
 	// Columns are the new columns of a Fill; with none, it reads every row.
@@ -68,6 +70,9 @@ type Pass struct {
 	// Read is what the pass's end will report, as far as its plan knows.
 	Read *LastRead `json:"read,omitempty"`
 }
+
+// Span is the stretch of the source's time whose writes a window reads.
+func (p Pass) Span() time.Duration { return p.Mark.Clock.Sub(p.From) - p.Skipped }
 
 // Comparison is a reconciliation's walk over key ranges. The ranges' bounds are in the target.
 type Comparison struct {

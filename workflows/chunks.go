@@ -34,7 +34,7 @@ func (t *tableJob) loadChunks(ctx workflow.Context, plan job.Plan) error {
 		t.Job.Pass, t.Job.Loaded = nil, true
 	}
 	if pass.Kind.IsWindow() {
-		t.Window = &job.Volume{Rows: pass.Rows, Span: pass.Mark.Clock.Sub(pass.From)}
+		t.Window = &job.Volume{Rows: pass.Rows, Span: pass.Span()}
 		if pass.Chunks == 1 {
 			t.Window.Rows = chunks.last.Counts.RowsRead // The plan's figure may count a row once for each update.
 		}

@@ -99,7 +99,7 @@ func (t *tableJob) applyReport(report job.Report, authoritative bool) {
 		t.Standing, position.Seq, position.LSN, position.Slot, position.Choice = s, s.Seq, s.LSN, s.Slot, s.Choice
 		t.hasWork, t.hasDeletes = report.More, report.Deletes
 	}
-	position.LastRead = cmp.Or(report.LastRead, position.LastRead.After(report.Counts))
+	position.LastRead = cmp.Or(report.LastRead, position.LastRead.After(report.Counts, t.Job.AskedAt))
 	if !report.Mark.At.IsZero() {
 		position.Mark = report.Mark
 	}

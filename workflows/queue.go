@@ -107,6 +107,7 @@ func (t *table) enqueue(ctx workflow.Context, ask Ask) {
 		t.Queue = append(t.Queue, t.newTicket(ctx, ask))
 	}
 	ticket := t.Queue[at]
+	ticket.Job.Scheduled = ticket.Job.Scheduled && ask.Scheduled
 	if ticket.FollowsUp = false; ask.Reply == "" {
 		ticket.Typed = true
 	} else {

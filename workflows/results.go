@@ -20,8 +20,8 @@ func (t *table) takeResult(ctx workflow.Context, result Result) {
 	}
 	r.Job, r.Warnings = result.Job, mergeWarnings(r.Warnings, result.Warnings)
 	t.Position, t.Rate = result.Job.Position, result.Job.Rate
-	if kind := r.kind(); result.Ending != job.Succeeded || !kind.ReadsRows() && kind != job.Inspect && kind != job.Signoff {
-		t.Position.LastRead = nil // The next sync may have work to do even if the source has not changed.
+	if mayLeaveWork(r.Job.Request, result) {
+		t.Position.LastRead = nil
 	}
 	if result.Standing != nil {
 		t.Standing = result.Standing
@@ -48,6 +48,15 @@ func (t *table) takeResult(ctx workflow.Context, result Result) {
 		t.Queue[0].Waiters = append(t.Queue[0].Waiters, t.watchers...)
 	}
 	t.watchers = nil
+}
+
+// mayLeaveWork reports whether the next sync may have something to do although the source has not changed.
+func mayLeaveWork(r job.Request, result Result) bool {
+	if r.Kind == job.Reconcile {
+		// One with a filter runs no pending comparison. One that yields comes back to finish its own work.
+		return r.Where != "" || result.Ending != job.Succeeded && !result.Yielded
+	}
+	return result.Ending != job.Succeeded || !r.Kind.ReadsRows() && r.Kind != job.Inspect && r.Kind != job.Signoff
 }
 
 // requeue puts a job that yielded at the front, or behind the one sync that a reconciliation gives way to.

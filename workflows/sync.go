@@ -62,6 +62,7 @@ func loadChanges(ctx workflow.Context, t *tableJob) error {
 	if err != nil {
 		return err
 	}
+	t.Job.Position.LastRead = nil // The pass reports its own, or none.
 	return t.loadChunks(ctx, changes)
 }
 

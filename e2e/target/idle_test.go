@@ -237,6 +237,12 @@ func TestAnIdleTickNeverHidesWork(t *testing.T) {
 	r.quietTick("after the slot has moved", "public.logged")
 	require.Empty(t, r.Sync("logged").Warnings)
 
+	// A comparison with a filter catches up with the log, and leaves the whole one that this calls for.
+	r.Exec("TRUNCATE logged; INSERT INTO logged VALUES (1, 1), (9, 9)")
+	r.Reconcile("hashes", "logged", "--where", "id = 1")
+	r.tick("public.logged")
+	r.RequireEqual("logged")
+
 	// A command checks the target, and commits nothing to a table that has not changed.
 	r.Snow.ResetUsage()
 	r.Sync("solo")
@@ -273,6 +279,9 @@ func TestTheOverlapStagesNoRowTwice(t *testing.T) {
 				table := r.Sync()
 				require.Equal(t, [2]int64{rows, rows}, [2]int64{table.RowsRead, table.Updated})
 			}
+
+			require.Equal(t, "true", r.Value("SELECT (document->>'span')::bigint < 3600e9 FROM landing._tm_receipts ORDER BY seq DESC LIMIT 1"),
+				"the usual volume would be too low, and a sync that reads the whole overlap would alert")
 
 			// The overlap is for a writer whose cursor is late.
 			r.Bypass("UPDATE items SET note = 'late', ts = now() - interval '30 minutes' WHERE id = 99")

@@ -72,7 +72,7 @@ func (r *reader) readWindow(ctx context.Context, window postgres.Filter) error {
 // guardVolume holds a window that has more rows than max_rows, and records its volume.
 func (r *reader) guardVolume(rows int64) error {
 	pass, j := r.pass, r.batch.Job
-	pass.Rows, r.batch.Batch.Span = rows, pass.Mark.Clock.Sub(pass.From)
+	pass.Rows, r.batch.Batch.Span = rows, pass.Span()
 	r.result.window = job.Volume{Rows: rows, Span: r.batch.Batch.Span}
 	if hold := plan.VolumeHold(j, pass); hold != nil {
 		return &load.HeldError{Hold: *hold}
@@ -92,6 +92,9 @@ func (r *reader) readCursor(ctx context.Context) (err error) {
 	window := load.FilterOf(r.pass, r.batch.Lease)
 	if !r.pass.Force {
 		window.WrittenSince = r.writtenSince(r.m)
+	}
+	if window.WrittenSince != nil {
+		r.pass.Skipped = r.t.Config.Overlap
 	}
 	var rows int64
 	if limit := r.t.Config.MaxRows; limit > 0 {

@@ -87,7 +87,7 @@ func (a *Attempt) reportPass(receipt ledger.Receipt, ended bool) job.Report {
 func (a *Attempt) finishPass() {
 	pass := *a.Pass
 	if a.Batch.Mark = pass.Mark; pass.Kind.IsWindow() {
-		a.Batch.Span = pass.Mark.Clock.Sub(pass.From)
+		a.Batch.Span = pass.Span()
 	}
 	a.Add(ledger.FinishPass{Pass: pass})
 }

@@ -25,7 +25,7 @@ func (t *Table) planWindow(ctx context.Context, pass job.Pass) (job.Plan, error)
 		t.Attempt.Warn(SequenceRestarted)
 	} else if last := t.lastRead(); last != nil && !pass.Force && postgres.WithinSweep(last.Xmin, t.Seen.Xid) {
 		// A row of the overlap that has not been written since the last window was in that window.
-		pass.WrittenSince.Xmin = last.Xmin
+		pass.WrittenSince.Xmin, pass.Skipped = last.Xmin, t.Config.Overlap
 	}
 	return t.planRange(ctx, pass)
 }

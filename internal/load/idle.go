@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/batch"
@@ -181,9 +182,9 @@ func (c *Catalog) findChange(ctx context.Context, idle *Idle) error {
 	if err != nil {
 		return err
 	}
+	var slot postgres.Slot
 	if c.log != nil {
-		slot, err := c.log.Slot(ctx)
-		if err != nil {
+		if slot, err = c.log.Slot(ctx); err != nil {
 			return err
 		}
 		if idle.RetainedWAL = slot.Retained; !slot.Usable || slot.Confirmed > position.LSN || !plan.SlotMayWait(slot.Behind, slot.Room, c.job.Settings.Table.MaxRetainedWAL) {
@@ -203,7 +204,8 @@ func (c *Catalog) findChange(ctx context.Context, idle *Idle) error {
 			return orChanged(err)
 		}
 		if q.logged != nil {
-			if changed, err := cut.HasLogged(ctx, c.log.Name, c.log.Publication, q.logged); err != nil || changed {
+			started := time.Now()
+			if changed, err := cut.HasLogged(ctx, c.log.Name, c.log.Publication, q.logged); err != nil || changed || !plan.CheapToDecode(slot.Behind, time.Since(started)) {
 				return orChanged(err)
 			}
 		}

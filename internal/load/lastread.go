@@ -77,7 +77,8 @@ func NeedsDigest(table config.Table, read job.TableRead) bool {
 
 // endRead adds to the pass's LastRead the rows that its only chunk has counted or read.
 func (a *Attempt) endRead(ctx context.Context, snapshot *postgres.Snapshot, filter postgres.Filter, rows warehouse.Bucket) (err error) {
-	if a.Pass.Read == nil || a.Pass.Chunks > 1 {
+	// An earlier attempt, with another snapshot, may yet be the one that commits.
+	if a.Pass.Read == nil || a.Pass.Chunks > 1 || a.Retry {
 		return nil
 	}
 	read := a.Pass.Read.Tables[0]

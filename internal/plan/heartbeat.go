@@ -18,11 +18,17 @@ func IsPlainSync(j job.Job) bool {
 	return r.Kind == job.Sync && !r.IsRerun() && !r.Force && !j.Begun && j.Held == "" && j.Pass == nil && j.Comparison == nil
 }
 
-// mostIdleWAL is PostgreSQL's default max_wal_size. Each idle tick decodes that WAL again.
+// mostIdleWAL is PostgreSQL's default max_wal_size.
 const mostIdleWAL = 1 << 30
 
 // SlotMayWait reports whether a slot that has no changes may stay where it is. It moves only after a receipt, so that
 // the target alone is enough to resume from. Room is how much more WAL the source will keep for it.
 func SlotMayWait(behind, room, maxRetainedWAL int64) bool {
 	return behind < min(mostIdleWAL, room/4, maxRetainedWAL/2)
+}
+
+// CheapToDecode reports whether the next tick may decode a slot's WAL again, as each idle one must. Size alone does not
+// tell, since archive_timeout leaves whole segments empty.
+func CheapToDecode(behind int64, took time.Duration) bool {
+	return behind < 64<<20 || took < time.Second
 }
