@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"slices"
 	"unicode/utf8"
 
 	"github.com/tidemark-dev/tidemark/internal/mapping"
@@ -41,13 +42,21 @@ func NewTextRows(layout schema.Layout, o Options, each func(cells [][]byte) erro
 			return &rows{err: errNoMaskKey}
 		}
 	}
-	masker := newMasker(o.MaskKey)
+	// Text and JSON follow the rules below, and all else the speller's.
+	var textual []int
+	others := slices.Clone(layout.Columns)
+	for i, c := range layout.Columns {
+		if c.Mask != "" || c.Type.Kind == schema.Text || c.Type.Kind == schema.JSON {
+			textual, others[i].Type = append(textual, i), schema.Type{Kind: schema.Text}
+		}
+	}
+	masker, speller := newMasker(o.MaskKey), mapping.NewSpeller(others)
 	// It is never nil, so that an empty cell is not NULL.
 	buffer := make([]byte, 0, 1024)
 	return NewRows(len(layout.Columns), func(cells [][]byte) error {
 		buffer = buffer[:0]
-		for i, cell := range cells {
-			c, start := &layout.Columns[i], len(buffer)
+		for _, i := range textual {
+			c, cell, start := &layout.Columns[i], cells[i], len(buffer)
 			switch {
 			case cell == nil:
 				continue
@@ -58,16 +67,16 @@ func NewTextRows(layout schema.Layout, o Options, each func(cells [][]byte) erro
 					cells[i] = nil
 				}
 				continue
-			case c.Type.Kind == schema.JSON && (!mapping.FitsJSON(cell) || !utf8.Valid(cell)):
+			case !mapping.FitsJSON(cell) || !utf8.Valid(cell):
 				cells[i] = nil
 				continue
-			case c.Type.Kind == schema.JSON && o.RoundsJSON:
+			case o.RoundsJSON:
 				buffer = mapping.RoundedJSON(buffer, cell)
 			default:
 				buffer = mapping.Canonical(buffer, c.Type, cell)
 			}
 			cells[i] = buffer[start:len(buffer):len(buffer)]
 		}
-		return each(cells)
+		return each(speller.Spell(cells))
 	})
 }

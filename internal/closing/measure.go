@@ -72,7 +72,7 @@ func (c *closing) measureSource(ctx context.Context, snapshot *postgres.Snapshot
 func (c *closing) measureTarget(ctx context.Context) (err error) {
 	e, replica, selection := &c.evidence, c.attempt.Replica, load.ScopeOf(c.table.Relation, c.attempt.Lease.Since)
 	var target side
-	if err := replica.Values(ctx, selection, target.forgetRows, target.addRow); err != nil {
+	if target.checksum, err = checksumOf(ctx, replica, selection); err != nil {
 		return err
 	}
 	if err := replica.Totals(ctx, selection, c.totals, target.groupAdder(c.totals)); err != nil {

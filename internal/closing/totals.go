@@ -1,10 +1,8 @@
 package closing
 
 import (
-	"encoding/binary"
 	"fmt"
 	"maps"
-	"math/bits"
 	"slices"
 	"strconv"
 	"unicode/utf8"
@@ -22,27 +20,6 @@ type side struct {
 	// whole and inPeriod hold, by their labels, each group's row count and then its sums.
 	whole, inPeriod map[schema.Key]evidence.Tally
 	labels          map[schema.Key][]*string
-}
-
-// checksum counts rows, and adds up the first 128 bits of each one's SHA-256, so order does not matter.
-type checksum struct {
-	digest evidence.RowDigest
-	rows   int64
-	sum    [2]uint64
-}
-
-func (t *checksum) forgetRows() error {
-	*t = checksum{}
-	return nil
-}
-
-func (t *checksum) addRow(cells [][]byte) error {
-	sum := t.digest.Of(cells)
-	var carry uint64
-	t.sum[1], carry = bits.Add64(t.sum[1], binary.BigEndian.Uint64(sum[8:]), 0)
-	t.sum[0], _ = bits.Add64(t.sum[0], binary.BigEndian.Uint64(sum[:]), carry)
-	t.rows++
-	return nil
 }
 
 // groupAdder takes the rows that schema.Totals describes.
@@ -87,8 +64,7 @@ func (t *side) label(by []schema.Column, cells [][]byte) schema.Key {
 // setSideBySide writes both sides into the evidence.
 func setSideBySide(e *evidence.Close, totals schema.Totals, source, target *side) {
 	e.Rows = evidence.Pair{Source: strconv.FormatInt(source.rows, 10), Target: strconv.FormatInt(target.rows, 10)}
-	hex := func(t *side) string { return fmt.Sprintf("%016x%016x", t.sum[0], t.sum[1]) }
-	e.Checksum = evidence.Pair{Source: hex(source), Target: hex(target)}
+	e.Checksum = evidence.Pair{Source: source.hex(), Target: target.hex()}
 	labels := maps.Clone(source.labels)
 	maps.Copy(labels, target.labels)
 	groups := func(ours, theirs map[schema.Key]evidence.Tally) []evidence.Group {

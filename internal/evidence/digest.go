@@ -12,11 +12,12 @@ type RowDigest struct{ buffer []byte }
 
 // Of hashes one row.
 func (d *RowDigest) Of(cells [][]byte) [sha256.Size]byte {
-	d.buffer = d.buffer[:0]
+	encoded := d.buffer[:0]
 	for _, cell := range cells {
-		d.buffer = AppendCell(d.buffer, cell)
+		encoded = AppendCell(encoded, cell)
 	}
-	return sha256.Sum256(d.buffer)
+	d.buffer = encoded
+	return sha256.Sum256(encoded)
 }
 
 // AppendCell appends a cell in RowDigest's encoding.

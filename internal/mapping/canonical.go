@@ -11,27 +11,58 @@ import (
 // Canonical appends the one spelling of a value, given the text of Column.SelectText or a target's
 // rendering. Text that it cannot read is kept, so that it shows as a difference.
 func Canonical(dst []byte, t schema.Type, text []byte) []byte {
-	switch t.Kind {
+	return spellingOf(t.Kind).append(dst, text)
+}
+
+// spelling says how a kind's text becomes canonical. With neither function, it is so already.
+type spelling struct {
+	// cut returns the part of a text that is its canonical form, or nil if it must be rewritten.
+	cut     func(text []byte) []byte
+	rewrite func(dst, text []byte) []byte
+}
+
+func spellingOf(kind schema.Kind) spelling {
+	switch kind {
 	case schema.Int16, schema.Int32, schema.Int64, schema.Decimal:
-		return canonicalDecimal(dst, text)
+		return spelling{cutDecimal, canonicalDecimal}
 	case schema.Float32:
-		return canonicalFloat(dst, text, 32)
+		return spelling{rewrite: func(dst, text []byte) []byte { return canonicalFloat(dst, text, 32) }}
 	case schema.Float64:
-		return canonicalFloat(dst, text, 64)
+		return spelling{rewrite: func(dst, text []byte) []byte { return canonicalFloat(dst, text, 64) }}
 	case schema.Bool:
-		return canonicalBool(dst, text)
+		return spelling{rewrite: canonicalBool}
 	case schema.Bytes, schema.UUID:
-		return appendLower(dst, text)
+		return spelling{cutLower, appendLower}
 	case schema.TimestampTZ:
-		text = bytes.TrimSuffix(bytes.TrimSuffix(text, []byte("+00:00")), []byte("+00"))
-		return append(dst, trimFraction(text)...)
+		return spelling{cut: cutInstant}
 	case schema.Time, schema.Timestamp:
-		return append(dst, trimFraction(text)...)
+		return spelling{cut: trimFraction}
 	case schema.JSON:
-		return canonicalJSON(dst, text)
+		return spelling{rewrite: canonicalJSON}
+	default:
+		return spelling{}
+	}
+}
+
+func (s spelling) append(dst, text []byte) []byte {
+	switch {
+	case s.rewrite != nil:
+		return s.rewrite(dst, text)
+	case s.cut != nil:
+		return append(dst, s.cut(text)...)
 	default:
 		return append(dst, text...)
 	}
+}
+
+func cutInstant(text []byte) []byte {
+	if n := len(text) - len("+00:00"); n >= 0 && string(text[n:]) == "+00:00" {
+		text = text[:n]
+	}
+	if n := len(text) - len("+00"); n >= 0 && string(text[n:]) == "+00" {
+		text = text[:n]
+	}
+	return trimFraction(text)
 }
 
 // trimFraction drops the zeros that end a fraction, and the point if nothing is left of it.

@@ -11,6 +11,7 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/load"
 	"github.com/tidemark-dev/tidemark/internal/postgres"
 	"github.com/tidemark-dev/tidemark/internal/schema"
+	"github.com/tidemark-dev/tidemark/internal/warehouse"
 	"github.com/tidemark-dev/tidemark/job"
 )
 
@@ -32,15 +33,13 @@ func (f *finder) copy(ctx context.Context, layout schema.Layout, filter postgres
 // scanValues compares the replica's real values with those that the source works out for itself. The same scan of
 // the source compares the stored hashes, if there are any.
 func (f *finder) scanValues(ctx context.Context, filter postgres.Filter, c job.Comparison, byHash, byValue func(schema.Key, bool)) error {
-	var sides [2]*valueSet
-	for i := range sides {
-		sides[i] = &valueSet{dir: f.dir, buckets: bucketsFor(c, rowsPerBucket), key: f.Snapshot.Layout.Key}
-		if err := sides[i].empty(); err != nil {
-			return err
-		}
-		defer sides[i].close()
+	source := valueSet{dir: f.dir, buckets: bucketsFor(c, rowsPerBucket), key: f.Snapshot.Layout.Key}
+	target := source
+	defer source.close()
+	defer target.close()
+	if err := source.empty(); err != nil {
+		return err
 	}
-	source, target := sides[0], sides[1]
 	err := together(ctx, func(ctx context.Context) error {
 		if f.Unclaimed {
 			return f.SourceValues(ctx, filter, source.add)
@@ -48,7 +47,9 @@ func (f *finder) scanValues(ctx context.Context, filter postgres.Filter, c job.C
 		f.values = source.add
 		return f.scanHashes(ctx, filter, c, byHash)
 	}, func(ctx context.Context) error {
-		return f.Replica.Values(ctx, f.selection(filter), target.empty, target.add)
+		return f.Replica.Values(ctx, f.selection(filter), func() ([]warehouse.RowReader, error) {
+			return []warehouse.RowReader{target.add}, target.empty()
+		})
 	})
 	if err != nil {
 		return err

@@ -58,10 +58,14 @@ type Session interface {
 	Close(discard bool)
 }
 
+// RowReader takes rows, one at a time. A nil cell is NULL; cells are valid only during the call.
+type RowReader func(cells [][]byte) error
+
 // Streamer is a Session whose Query gathers a whole result first, and that has another way for large ones.
 type Streamer interface {
-	// Stream is Query for "SELECT texts FROM from", in any order. After ErrRecovered, each may have had some rows.
-	Stream(ctx context.Context, texts, from string, args []string, each func(row [][]byte) error) error
+	// Stream is Query for "SELECT texts FROM from", in any order. Each row goes to one of the readers, which may
+	// run side by side. After ErrRecovered, they may have had some rows.
+	Stream(ctx context.Context, texts, from string, args []string, readers []RowReader) error
 }
 
 // Dialect spells what differs between targets. Its methods are pure.

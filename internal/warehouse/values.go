@@ -5,34 +5,39 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tidemark-dev/tidemark/internal/mapping"
 	"github.com/tidemark-dev/tidemark/internal/schema"
 )
 
 // maxRestarts is more than the times that a target can raise its memory limit.
 const maxRestarts = 20
 
-// Values calls each with the real values of the selected rows, as canonical text. If the read has to start
-// again, it calls forget first.
-func (r *Replica) Values(ctx context.Context, s Selection, forget func() error, each func(cells [][]byte) error) error {
+// Values passes the real values of each selected row, as canonical text, to one of the readers that begin returns.
+// Those may run side by side. If the read has to start again, it calls begin again.
+func (r *Replica) Values(ctx context.Context, s Selection, begin func() ([]RowReader, error)) error {
 	where, args := r.where(s)
 	texts, from := r.texts(r.layout.Columns), r.table.String()+" AS r WHERE "+where
 	for restarts := 0; ; restarts++ {
-		err := r.Use(ctx, func(session Session) error {
-			if streamer, ok := session.(Streamer); ok {
-				return streamer.Stream(ctx, texts, from, args, r.canonically(each))
-			}
-			return session.Query(ctx, "SELECT "+texts+" FROM "+from, args, r.canonically(each))
-		})
-		if !errors.Is(err, ErrRecovered) || restarts == maxRestarts {
+		readers, err := begin()
+		if err != nil {
 			return err
 		}
-		if err := forget(); err != nil {
+		for i := range readers {
+			readers[i] = r.canonically(readers[i])
+		}
+		err = r.Use(ctx, func(session Session) error {
+			if streamer, ok := session.(Streamer); ok {
+				return streamer.Stream(ctx, texts, from, args, readers)
+			}
+			return session.Query(ctx, "SELECT "+texts+" FROM "+from, args, readers[0])
+		})
+		if !errors.Is(err, ErrRecovered) || restarts == maxRestarts {
 			return err
 		}
 	}
 }
 
-// ValuesOf is Values for the selected rows that have one of the keys.
+// ValuesOf calls each with the values of the selected rows that have one of the keys.
 func (r *Replica) ValuesOf(ctx context.Context, s Selection, keys []schema.Key, each func(cells [][]byte) error) error {
 	where, args := r.where(s)
 	return r.eachKeyList(keys, func(list keyList) error {
@@ -41,10 +46,7 @@ func (r *Replica) ValuesOf(ctx context.Context, s Selection, keys []schema.Key, 
 	})
 }
 
-func (r *Replica) canonically(each func(cells [][]byte) error) func(row [][]byte) error {
-	var cells [][]byte
-	return func(row [][]byte) error {
-		cells = canonical(cells, r.layout.Columns, row)
-		return each(cells)
-	}
+func (r *Replica) canonically(each RowReader) RowReader {
+	speller := mapping.NewSpeller(r.layout.Columns)
+	return func(row [][]byte) error { return each(speller.Spell(row)) }
 }

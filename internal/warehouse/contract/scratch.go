@@ -132,7 +132,10 @@ func (s *scratch) fill(content ...row) {
 
 func (s *scratch) values(selection warehouse.Selection) []row {
 	var found rows
-	s.t.must("read the replica's values", s.Values(s.t.ctx, selection, func() error { return warehouse.ErrRecovered }, found.add))
+	s.t.must("read the replica's values", s.Values(s.t.ctx, selection, func() ([]warehouse.RowReader, error) {
+		found = nil
+		return []warehouse.RowReader{found.add}, nil
+	}))
 	return found
 }
 

@@ -1,13 +1,11 @@
 package duckdb
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	sqldriver "database/sql/driver"
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 
 	driver "github.com/duckdb/duckdb-go/v2"
@@ -17,10 +15,13 @@ import (
 
 // Stream implements warehouse.Streamer. The driver would keep the whole result in memory and allocate every cell
 // of it, so the statement passes its rows to a function of ours instead.
-func (s *session) Stream(ctx context.Context, texts, from string, args []string, each func([][]byte) error) error {
-	to := &recipient{each: each}
+func (s *session) Stream(ctx context.Context, texts, from string, args []string, readers []warehouse.RowReader) error {
+	to := &recipient{idle: make(chan warehouse.RowReader, len(readers))}
+	for _, reader := range readers {
+		to.idle <- reader
+	}
 	err := s.run(ctx, func() error {
-		if to.started {
+		if to.started.Load() {
 			return warehouse.ErrRecovered // A repeat would pass rows twice.
 		}
 		function, err := s.target.registerReceiver(ctx)
@@ -31,7 +32,10 @@ func (s *session) Stream(ctx context.Context, texts, from string, args []string,
 		_, err = s.conn.ExecContext(context.WithValue(ctx, recipientKey{}, to), statement, named(args))
 		return err
 	})
-	return cmp.Or(to.err, err)
+	if failed := to.err.Load(); failed != nil {
+		return *failed
+	}
+	return err
 }
 
 // receivers counts the names that have been used. Two targets in one process share a database if they share its file.
@@ -87,29 +91,30 @@ func (r *receiver) Executor() driver.ScalarFuncExecutor {
 	}
 }
 
-// recipient takes one statement's rows from all of DuckDB's threads, one at a time.
+// recipient shares one statement's readers among DuckDB's threads.
 type recipient struct {
-	each func([][]byte) error
-
-	mu      sync.Mutex
-	started bool
+	idle    chan warehouse.RowReader
+	started atomic.Bool
 	// err is kept here, because DuckDB passes on only an error's text.
-	err error
+	err atomic.Pointer[error]
 }
 
+var errStopped = errors.New("the reader of the rows has stopped")
+
 func (r *recipient) receive(chunk *driver.DataChunk) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.started = true; r.err == nil {
-		r.err = eachRow(chunk, r.each)
+	reader := <-r.idle
+	defer func() { r.idle <- reader }()
+	if r.started.Store(true); r.err.Load() != nil {
+		return errStopped
 	}
-	if r.err != nil {
-		return errors.New("the reader of the rows has stopped")
+	if err := eachRow(chunk, reader); err != nil {
+		r.err.CompareAndSwap(nil, &err)
+		return errStopped
 	}
 	return nil
 }
 
-func eachRow(chunk *driver.DataChunk, each func([][]byte) error) error {
+func eachRow(chunk *driver.DataChunk, each warehouse.RowReader) error {
 	columns := make([]driver.VectorView[string], chunk.ColumnCount())
 	for i := range columns {
 		vector, err := chunk.GetVector(i)
