@@ -1,8 +1,10 @@
 package reconcile
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -45,4 +47,29 @@ func TestTheExampleScriptReproducesAChecksum(t *testing.T) {
 	r.Exec("UPDATE kinds SET exact = exact + 0.0001 WHERE id = 1")
 	out, code = reproduce()
 	require.Equal(t, 4, code, out)
+}
+
+// The comparison's scan gives the checksum. These are the closes in which it cannot, or does not at first.
+func TestAChecksumHasEachRowInScopeOnce(t *testing.T) {
+	r := rig.New(t, rig.DuckDB)
+	r.Items("crowded", 240)
+	r.Items("older", 40)
+	var columns strings.Builder
+	for i := range 900 {
+		fmt.Fprintf(&columns, ", id + %[1]d AS c%[1]d", i)
+	}
+	r.Bypass("UPDATE older SET ts = '2020-06-01' WHERE id <= 10; CREATE TABLE broad AS SELECT id" + columns.String() + " FROM generate_series(1, 3) AS id")
+	tables := []string{"name: broad, key: id", "name: crowded, cursor: ts, backfill: {chunk_rows: 20}, deletes: {max: 1000}", "name: older, cursor: ts, since: 2020-01-01"}
+	r.Configure(tables...)
+	r.Tables(0, "sync")
+	tables[2] = "name: older, cursor: ts, since: 2021-01-01"
+	r.Configure(tables...)
+	r.Exec("DELETE FROM crowded WHERE id > 40")
+	rows := map[string]pair{}
+	for _, closed := range r.Tables(0, "close", "2026-03") {
+		e := readEvidence(t, closed)
+		require.Equal(t, e.Checksum.Target, e.Checksum.Source, closed.Table)
+		rows[closed.Table] = e.Rows
+	}
+	require.Equal(t, map[string]pair{"public.broad": {"3", "3"}, "public.crowded": {"40", "40"}, "public.older": {"30", "30"}}, rows)
 }

@@ -70,7 +70,7 @@ const ours = "FROM pg_stat_activity WHERE datname = current_database() AND appli
 // awaitCopies waits until so many of Tidemark's transactions have been reading rows of a table for a while.
 func awaitCopies(r *rig.Rig, table string, n int) {
 	r.T.Helper()
-	await(r, "Tidemark reads "+table, fmt.Sprintf(`SELECT count(*) >= %d %s AND query LIKE 'COPY%%"%s"%%' AND xact_start < now() - interval '300 ms'`, n, ours, table))
+	await(r, "Tidemark reads "+table, fmt.Sprintf(`SELECT count(*) >= %d %s AND query ~ '^(COPY|SELECT ").*"%s"' AND xact_start < now() - interval '300 ms'`, n, ours, table))
 }
 
 func now(r *rig.Rig) (at time.Time) {

@@ -72,16 +72,18 @@ func (b *bench) plan(t testing.TB, name string, settings config.Table, key ...st
 	return table{bench: b, name: name, layout: layout}
 }
 
-func (tb table) copy(t testing.TB, expression func(schema.Column) string) []byte {
-	t.Helper()
+func (tb table) query(expression func(schema.Column) string) string {
 	var expressions []string
 	for _, c := range tb.layout.Columns {
 		expressions = append(expressions, expression(c))
 	}
+	return fmt.Sprintf("SELECT %s FROM %s t ORDER BY t.%s", strings.Join(expressions, ", "), tb.name, pgx.Identifier{tb.layout.Columns[0].Source}.Sanitize())
+}
+
+func (tb table) copy(t testing.TB, expression func(schema.Column) string) []byte {
+	t.Helper()
 	var stream bytes.Buffer
-	_, err := tb.conn.PgConn().CopyTo(t.Context(), &stream, fmt.Sprintf(
-		"COPY (SELECT %s FROM %s t ORDER BY t.%s) TO STDOUT (FORMAT binary)",
-		strings.Join(expressions, ", "), tb.name, pgx.Identifier{tb.layout.Columns[0].Source}.Sanitize()))
+	_, err := tb.conn.PgConn().CopyTo(t.Context(), &stream, "COPY ("+tb.query(expression)+") TO STDOUT (FORMAT binary)")
 	require.NoError(t, err)
 	return stream.Bytes()
 }
@@ -100,6 +102,16 @@ func (tb table) expected(t testing.TB) [][]string {
 		return nil
 	})
 	require.NoError(t, feed(reader, tb.copy(t, func(c schema.Column) string { return c.SelectText })))
+
+	// A comparison selects the same values without their casts, and has them sent as text.
+	byCast := all
+	all = nil
+	rows, err := tb.conn.PgConn().Exec(t.Context(), tb.query(func(c schema.Column) string { return c.SelectValue })).ReadAll()
+	require.NoError(t, err)
+	for _, row := range rows[0].Rows {
+		require.NoError(t, reader.Row(row))
+	}
+	require.Equal(t, byCast, all)
 	return all
 }
 

@@ -22,7 +22,7 @@ var spellings = map[schema.Kind][][]string{
 		{"0", "-0", "-0.0"}, {"NaN", "nan", "-nan"}, {"inf", "Infinity"}, {"-inf", "-Infinity"},
 	},
 	schema.Text:        {{"1.50 "}},
-	schema.Bytes:       {{"00ff5c", "00FF5C"}, {""}},
+	schema.Bytes:       {{"00ff5c", "00FF5C"}, {"0a23456789", "0A23456789"}, {"012345678a", "012345678A"}, {""}},
 	schema.Time:        {{"10:20:30", "10:20:30.000000"}, {"00:00:00.01", "00:00:00.010000"}},
 	schema.Timestamp:   {{"2020-10-10 10:10:10", "2020-10-10 10:10:10.000000"}},
 	schema.TimestampTZ: {{"2020-10-10 10:10:00.5", "2020-10-10 10:10:00.5+00", "2020-10-10 10:10:00.500000+00:00"}},
@@ -33,12 +33,17 @@ var spellings = map[schema.Kind][][]string{
 	},
 }
 
+func spell(kind schema.Kind, text []byte) [][]byte {
+	return NewSpeller([]schema.Column{{Type: schema.Type{Kind: kind}}}).Spell([][]byte{text})
+}
+
 func TestCanonical(t *testing.T) {
 	buffer := make([]byte, 0, 256)
 	for kind, values := range spellings {
 		for _, texts := range values {
 			for _, text := range texts {
 				assert.Equal(t, "x"+texts[0], string(Canonical([]byte("x"), schema.Type{Kind: kind}, []byte(text))))
+				assert.Equal(t, [][]byte{[]byte(texts[0])}, spell(kind, []byte(text)))
 				if raw := []byte(text); kind != schema.JSON {
 					assert.Zero(t, testing.AllocsPerRun(10, func() { Canonical(buffer, schema.Type{Kind: kind}, raw) }), text)
 				}
@@ -71,7 +76,7 @@ func FuzzCanonical(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		for kind := range spellings {
-			Canonical(nil, schema.Type{Kind: kind}, text)
+			require.Equal(t, string(Canonical(nil, schema.Type{Kind: kind}, text)), string(spell(kind, text)[0]))
 		}
 		if !FitsJSON(text) {
 			return
