@@ -16,7 +16,7 @@ import (
 )
 
 // A part is a group of measurements that can be left out.
-const parts = "read,backfill,reconcile,window,books,xmin,snowflake,day,log,groups"
+const parts = "read,backfill,reconcile,window,books,xmin,proof,snowflake,day,log,groups"
 
 type options struct {
 	rows, runs, largeRows int
@@ -162,6 +162,10 @@ func (b *bench) measure(runs int, parts []string) error {
 		steps = append(steps, b.backfillForXmin)
 	}
 	rounds("xmin", b.xminRound)
+	if slices.Contains(parts, "proof") {
+		steps = append(steps, b.backfillForProof)
+	}
+	rounds("proof", b.proofRound)
 	return inTurn(steps...)
 }
 

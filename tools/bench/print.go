@@ -32,6 +32,8 @@ func (b *bench) print(runs int) {
 		{name: windowSource},
 		{name: withoutSums},
 		{withSums, withoutSums, "without", 1.25, 1.1},
+		{byValue, bare, "bare read", 4.5, 3},
+		{closePeriod, bare, "bare read", 5, 3},
 		{xminIdle, bare, "bare read", 0.3, 0.15},
 		{xminChanges, bare, "bare read", 1.6, 1},
 		{quick, bare, "bare read", 1.2, 0.5},
