@@ -2,12 +2,6 @@ package postgres
 
 import (
 	"context"
-	"strings"
-
-	"github.com/jackc/pgx/v5"
-
-	"github.com/tidemark-dev/tidemark/internal/mapping"
-	"github.com/tidemark-dev/tidemark/internal/schema"
 )
 
 // mostSelected is how many expressions PostgreSQL allows in a SELECT.
@@ -19,24 +13,16 @@ func (r *Relation) CanReadWithTexts() bool { return 2*len(r.Layout.Columns) <= m
 // ReadWithTexts gives in one scan the cells that CopyRows and CopyTexts would. They are valid only during the call.
 // It is no COPY, which has one format for all columns: sending a value as text costs half of casting it to text.
 func (s *Snapshot) ReadWithTexts(ctx context.Context, f Filter, each func(row, texts [][]byte) error) error {
-	columns := s.Layout.Columns
-	list, formats, places := []string{selects(columns)}, make([]int16, len(columns)), make([]int, len(columns))
-	for i, column := range columns {
-		if formats[i], places[i] = pgx.BinaryFormatCode, i; !arrivesAsText(column) {
-			places[i] = len(formats)
-			list, formats = append(list, column.SelectValue), append(formats, pgx.TextFormatCode)
-		}
-	}
+	list, formats, places := selectWithTexts(s.Layout.Columns)
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
-	result := s.conn.PgConn().ExecParams(reading, "SELECT "+strings.Join(list, ", ")+s.from(f), nil, nil, nil, formats)
-	pace, texts := pacer{ctx: ctx, interrupted: s.interrupted, limiter: s.limiter}, make([][]byte, len(columns))
+	result := s.conn.PgConn().ExecParams(reading, "SELECT "+list+s.from(f), nil, nil, nil, formats)
+	pace, forms := pacer{ctx: ctx, interrupted: s.interrupted, limiter: s.limiter}, newBothForms(places)
 	for result.NextRow() {
-		cells := result.Values()
-		for i, place := range places {
-			texts[i] = cells[place]
+		err := forms.split(result.Values())
+		if err == nil {
+			err = each(forms.row, forms.texts)
 		}
-		err := each(cells[:len(columns)], texts)
 		if err == nil && s.limiter != nil {
 			err = pace.count()
 		}
@@ -50,9 +36,4 @@ func (s *Snapshot) ReadWithTexts(ctx context.Context, f Filter, each func(row, t
 		return err
 	}
 	return pace.wait()
-}
-
-// arrivesAsText reports whether a column's binary form is the very bytes of its text, so that it is sent only once.
-func arrivesAsText(c schema.Column) bool {
-	return c.Select == c.SelectValue && (c.Wire == schema.Text || c.Wire == schema.JSON) && c.SourceType != mapping.VersionedJSON
 }
