@@ -98,7 +98,7 @@ func TestTheDefaultLimitAndAnEmptiedTable(t *testing.T) {
 }
 
 // The source's remaining rows make one range, which would hold every purged key in memory at once.
-func TestALargePurgeIsComparedInRangesOfTheReplica(t *testing.T) {
+func TestALargePurgeIsComparedInParts(t *testing.T) {
 	rig.Both(t, func(t *testing.T, r *rig.Rig) {
 		r.Items("items", 1000)
 		live(r, items+", deletes: {max: 150}")
@@ -108,7 +108,7 @@ func TestALargePurgeIsComparedInRangesOfTheReplica(t *testing.T) {
 		r.Run(0, "cancel", "items")
 
 		require.Contains(t, r.One(3, "reconcile", "--level", "quick").Hold.Cause, "950 of the replica's 1000 rows")
-		require.Equal(t, "10", r.Value("SELECT count(*) FROM landing._tm_receipts WHERE kind = 'repair'"), "one batch for each 100 rows of the replica")
+		require.Equal(t, "3", r.Value("SELECT count(*) FROM landing._tm_receipts WHERE kind = 'repair'"), "one batch for each 400 suspects")
 		require.Equal(t, [3]int64{0, 0, 950}, r.One(0, "approve", "items").Wrote())
 		r.RequireEqual("items")
 	})

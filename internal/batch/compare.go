@@ -14,7 +14,18 @@ type Digest struct {
 	Row, Key int64
 	// RawKey is what DecodeKey reads. It is valid only during the call.
 	RawKey []byte
+	// Cells are the row as it arrived. They too are valid only during the call.
+	Cells [][]byte
 }
+
+// IntegerHasher hashes a key that is one integer column.
+type IntegerHasher struct{ seed uint64 }
+
+// NewIntegerHasher returns the one for a column.
+func NewIntegerHasher(c schema.Column) IntegerHasher { return IntegerHasher{columnSeed(c)} }
+
+// KeyHash returns the _tm_key of the row with a key.
+func (h IntegerHasher) KeyHash(key int64) int64 { return finish(hashWord(uint64(key), h.seed)) }
 
 // NewDigester reads a binary COPY of the layout's Select expressions, and yields the hashes that a
 // Writer would store.
@@ -30,7 +41,7 @@ func NewDigester(layout schema.Layout, o Options, each func(Digest) error) Strea
 			return err
 		}
 		rawKey = appendRawKey(rawKey[:0], layout.Key, cells)
-		return each(Digest{Row: d.rowHash, Key: d.keyHash, RawKey: rawKey})
+		return each(Digest{Row: d.rowHash, Key: d.keyHash, RawKey: rawKey, Cells: cells})
 	})
 }
 

@@ -45,6 +45,18 @@ func DecodeKey(layout schema.Layout, rawKey []byte) (schema.Key, error) {
 // keyText returns the canonical text of a key's cell or, with false, what can be shown of one that
 // does not fit.
 func keyText(spec schema.Column, value []byte) ([]byte, bool) {
+	// The usual keys need no converter, which is dear to set up for one value.
+	switch kind := spec.Type.Kind; {
+	case kind != spec.Wire || spec.Mask != "":
+	case kind == schema.Int64 && len(value) == 8:
+		return strconv.AppendInt(nil, int64(binary.BigEndian.Uint64(value)), 10), true
+	case kind == schema.Int32 && len(value) == 4:
+		return strconv.AppendInt(nil, int64(int32(binary.BigEndian.Uint32(value))), 10), true
+	}
+	return convertedKeyText(spec, value)
+}
+
+func convertedKeyText(spec schema.Column, value []byte) ([]byte, bool) {
 	c, err := newColumn(spec, Options{})
 	if err != nil {
 		return nil, false

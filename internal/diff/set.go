@@ -41,12 +41,13 @@ const (
 func NewSet(dir string, buckets int, decode func(raw []byte) (schema.Key, error)) (*Set, error) {
 	file, err := os.CreateTemp(dir, "hashes-")
 	if err != nil {
-		return nil, diskError(err)
+		return nil, DiskError(err)
 	}
 	return &Set{buckets: make([]warehouse.Bucket, buckets), decode: decode, file: file, writer: bufio.NewWriterSize(file, bufferSize)}, nil
 }
 
-func diskError(err error) error {
+// DiskError adds the remedy to the error of a temporary file, if there is one.
+func DiskError(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -61,7 +62,7 @@ func (s *Set) Add(hash int64, rawKey []byte) error {
 	record := binary.LittleEndian.AppendUint64(s.writer.AvailableBuffer(), uint64(hash))
 	record = binary.LittleEndian.AppendUint32(record, uint32(len(rawKey)))
 	_, err := s.writer.Write(append(record, rawKey...))
-	return diskError(err)
+	return DiskError(err)
 }
 
 func (s *Set) settle() []warehouse.Bucket {
@@ -89,7 +90,7 @@ func (s *Set) Buckets(context.Context) ([]warehouse.Bucket, error) { return s.se
 // Each implements Side.
 func (s *Set) Each(_ context.Context, buckets []int, each func(hash int64, key func() schema.Key)) (err error) {
 	if err := s.writer.Flush(); err != nil {
-		return diskError(err)
+		return DiskError(err)
 	}
 	wanted := make([]bool, len(s.buckets))
 	for _, bucket := range buckets {
@@ -105,7 +106,7 @@ func (s *Set) Each(_ context.Context, buckets []int, each func(hash int64, key f
 	for n := s.Len(); n > 0 && err == nil; n-- {
 		header, failure := reader.Peek(headerSize)
 		if failure != nil {
-			return diskError(failure)
+			return DiskError(failure)
 		}
 		hash, size := int64(binary.LittleEndian.Uint64(header)), headerSize+int(binary.LittleEndian.Uint32(header[8:]))
 		if !wanted[hash&int64(len(wanted)-1)] {
@@ -114,7 +115,7 @@ func (s *Set) Each(_ context.Context, buckets []int, each func(hash int64, key f
 			each(hash, key)
 		}
 		if failure != nil {
-			return diskError(failure)
+			return DiskError(failure)
 		}
 	}
 	return err

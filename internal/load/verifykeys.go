@@ -23,10 +23,35 @@ type Differences struct {
 	Unmatched [2]int64
 	// Read counts the whole rows that were read from the source, each once.
 	Read int64
+
+	// kept has some of the rows to load, so that they need not be read again.
+	kept map[schema.Key]batch.Row
 }
 
 // ToLoad lists the rows that a repair reads.
 func (d Differences) ToLoad() []schema.Key { return slices.Concat(d.Missing, d.Changed, d.Duplicated) }
+
+// FetchDiffering puts the source's version of each differing row into the batch.
+func (a *Attempt) FetchDiffering(ctx context.Context, snapshot *postgres.Snapshot, found Differences) error {
+	var kept []batch.Row
+	others := slices.DeleteFunc(found.ToLoad(), func(key schema.Key) bool {
+		row, ok := found.kept[key]
+		if ok {
+			kept = append(kept, row)
+		}
+		return ok
+	})
+	rows := a.NewRows(snapshot)
+	err := batch.Replay(rows.writer.Stream(), kept)
+	if err == nil {
+		err = rows.Copy(ctx, ByKeys(others, postgres.Filter{})...)
+	}
+	if err != nil {
+		rows.Abort()
+		return err
+	}
+	return rows.Close()
+}
 
 // Verifier looks up keys in a snapshot and in the replica, to tell which rows really differ.
 type Verifier struct {
@@ -39,6 +64,8 @@ type Verifier struct {
 	Unclaimed bool
 	// TotalsFirst fetches the replica's hashes only if their totals differ from the source's.
 	TotalsFirst bool
+	// KeepBytes is how much memory the differing rows may take, for FetchDiffering.
+	KeepBytes int
 }
 
 // Verifier returns one that compares stored hashes.
@@ -50,6 +77,7 @@ func (a *Attempt) Verifier(snapshot *postgres.Snapshot) Verifier {
 type keyState struct {
 	inSource, inReplica int
 	hashes              [2]int64
+	row                 batch.Row
 	differs             bool
 	cells               [][]byte
 	columns             []string
@@ -58,11 +86,12 @@ type keyState struct {
 // VerifyKeys looks up suspects on both sides. No filter but the table's own applies, so a row that has only
 // left a band, or fallen behind `since`, is still found.
 func (v Verifier) VerifyKeys(ctx context.Context, suspects []schema.Key) (Differences, error) {
-	found := Differences{Columns: map[schema.Key][]string{}}
+	found := Differences{Columns: map[schema.Key][]string{}, kept: map[schema.Key]batch.Row{}}
 	for keys := range slices.Chunk(Distinct(suspects), keysPerQuery) {
 		seen := make(map[schema.Key]*keyState, len(keys))
-		for _, key := range keys {
-			seen[key] = &keyState{}
+		states := make([]keyState, len(keys))
+		for i, key := range keys {
+			seen[key] = &states[i]
 		}
 		if !v.Unclaimed {
 			if err := v.lookUpHashes(ctx, keys, seen); err != nil {
@@ -74,9 +103,13 @@ func (v Verifier) VerifyKeys(ctx context.Context, suspects []schema.Key) (Differ
 				return found, err
 			}
 		}
-		for _, key := range keys {
-			if err := v.classify(key, seen[key], &found); err != nil {
+		for i, key := range keys {
+			s := &states[i]
+			if err := v.classify(key, s, &found); err != nil {
 				return found, err
+			}
+			if s.row != nil && (s.differs || s.inReplica != 1) {
+				found.kept[key], v.KeepBytes = s.row, v.KeepBytes-len(s.row)
 			}
 		}
 	}
@@ -115,6 +148,9 @@ func (v Verifier) lookUpHashes(ctx context.Context, keys []schema.Key, seen map[
 			s.inSource, s.hashes = s.inSource+1, [2]int64{d.Row, d.Key}
 			sourceRows.Add(d.Row)
 			sourceKeys.Add(d.Key)
+			if v.KeepBytes -= batch.RowSize(d.Cells); v.KeepBytes >= 0 {
+				s.row = batch.NewRow(d.Cells)
+			}
 		}
 		return err
 	}))

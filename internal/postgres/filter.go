@@ -14,6 +14,8 @@ type Filter struct {
 	Range schema.Range
 	// TargetOrder compares text in Range by its bytes, as the targets do.
 	TargetOrder bool
+	// WholeKey lets Split cut such ranges by every column of the key.
+	WholeKey bool
 	// From and To bound the cursor, To exclusively. A zero time is no bound.
 	From, To time.Time
 	// FromID and ToID take their place if the cursor is a sequence.
@@ -38,7 +40,7 @@ type Filter struct {
 func (r *Relation) from(f Filter) string { return " FROM " + r.name() + r.where(f) }
 
 func (r *Relation) where(f Filter) string {
-	terms := append([]string{r.membership(f.Departed)}, r.inRange(f)...)
+	terms := r.inRange(f)
 	if window := r.inWindow(f); window != "" {
 		terms = append(terms, window)
 	}
@@ -59,9 +61,9 @@ func (r *Relation) where(f Filter) string {
 		terms = append(terms, "num_nonnulls("+strings.Join(columns, ", ")+") > 0")
 	}
 	if f.Keys != nil {
-		terms = append(terms, r.amongKeys(f.Keys))
+		terms = r.amongKeys(f, terms)
 	}
-	return " WHERE " + strings.Join(terms, " AND ")
+	return " WHERE " + strings.Join(append([]string{r.membership(f.Departed)}, terms...), " AND ")
 }
 
 // fragment closes the user's SQL on a new line, in case it ends in a comment.
@@ -126,39 +128,4 @@ func input(text string, column schema.Column) string {
 
 func typed(text string, column schema.Column) string {
 	return literal(input(text, column)) + "::" + column.SourceType
-}
-
-func (r *Relation) amongKeys(keys []schema.Key) string {
-	columns := r.Layout.KeyColumns()
-	var rows [][]string
-	for _, key := range keys {
-		if parts, ok := key.Parts(); ok && r.possible(parts) {
-			for i, column := range columns {
-				parts[i] = input(parts[i], column)
-			}
-			rows = append(rows, parts)
-		}
-	}
-	if len(columns) == 1 {
-		return fmt.Sprintf("%s = ANY (%s)", names(columns), arrays(rows, columns))
-	}
-	return fmt.Sprintf("(%s) IN (SELECT * FROM unnest(%s))", names(columns), arrays(rows, columns))
-}
-
-var escapeElement = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-
-// arrays writes rows as one typed array for each column. COPY takes no parameters.
-func arrays(rows [][]string, columns []schema.Column) string {
-	list := make([]string, len(columns))
-	for i, column := range columns {
-		var elements strings.Builder
-		for n, row := range rows {
-			if n > 0 {
-				elements.WriteByte(',')
-			}
-			elements.WriteString(`"` + escapeElement.Replace(row[i]) + `"`)
-		}
-		list[i] = literal("{"+elements.String()+"}") + "::" + column.SourceType + "[]"
-	}
-	return strings.Join(list, ", ")
 }

@@ -43,7 +43,8 @@ func (r *Relation) possible(parts []string) bool {
 	if len(parts) > len(r.Layout.Key) {
 		return false
 	}
-	for i, column := range r.Layout.KeyColumns()[:len(parts)] {
+	for i, at := range r.Layout.Key[:len(parts)] {
+		column := &r.Layout.Columns[at]
 		if bits, ok := integerBits[column.Wire]; ok {
 			if _, err := strconv.ParseInt(parts[i], 10, bits); err != nil {
 				return false
@@ -121,7 +122,7 @@ func (s *Snapshot) Respell(ctx context.Context, texts [][]string) (keys []schema
 	unpaced := *s
 	unpaced.limiter = nil
 	for some := range slices.Chunk(texts, 100_000) {
-		respelt, err := unpaced.keysFrom(ctx, s.Layout.KeyOnly(), fmt.Sprintf(" FROM unnest(%s) AS given(%s)", arrays(some, columns), names(columns)))
+		respelt, err := unpaced.keysFrom(ctx, s.Layout.KeyOnly(), fmt.Sprintf(" FROM unnest(%s) AS given(%s)", strings.Join(arrays(some, columns), ", "), names(columns)))
 		if err != nil {
 			return nil, err
 		}

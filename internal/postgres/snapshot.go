@@ -121,11 +121,20 @@ func limitSQL(d time.Duration) string {
 // copyOut streams a query's rows in binary COPY format, and closes the stream. Every row and key leaves
 // the source this way or by ReadWithTexts, so every read is paced.
 func (s *Snapshot) copyOut(ctx context.Context, stream io.WriteCloser, query string) error {
+	return s.copyWithout(ctx, "", stream, query)
+}
+
+// copyWithout is copyOut with one of the planner's methods switched off, unless that is "".
+func (s *Snapshot) copyWithout(ctx context.Context, method string, stream io.WriteCloser, query string) error {
+	statements := "COPY (" + query + ") TO STDOUT (FORMAT binary)"
+	if method != "" {
+		statements = "SET LOCAL " + method + " = off; " + statements + "; SET LOCAL " + method + " TO DEFAULT"
+	}
 	copying, cancel := context.WithCancel(ctx)
 	defer cancel()
 	sink := &cancelOnError{WriteCloser: stream, cancel: cancel}
 	stream = s.paced(ctx, sink)
-	_, err := s.conn.PgConn().CopyTo(copying, stream, "COPY ("+query+") TO STDOUT (FORMAT binary)")
+	_, err := s.conn.PgConn().CopyTo(copying, stream, statements)
 	if err = cmp.Or(sink.err, err); err != nil {
 		return err
 	}
@@ -171,12 +180,12 @@ func (s *Snapshot) CopyRows(ctx context.Context, f Filter, stream io.WriteCloser
 
 // Copy streams a layout's columns of the rows.
 func (s *Snapshot) Copy(ctx context.Context, layout schema.Layout, f Filter, stream io.WriteCloser) error {
-	return s.copyOut(ctx, stream, "SELECT "+selects(layout.Columns)+s.from(f))
+	return s.copyWithout(ctx, s.avoids(f), stream, "SELECT "+selects(layout.Columns)+s.from(f))
 }
 
 // CopyTexts streams the values that the replica should hold, as PostgreSQL works them out.
 func (s *Snapshot) CopyTexts(ctx context.Context, f Filter, stream io.WriteCloser) error {
-	return s.copyOut(ctx, stream, s.TextsSQL(f))
+	return s.copyWithout(ctx, s.avoids(f), stream, s.TextsSQL(f))
 }
 
 // TextsSQL is the query of CopyTexts.
@@ -189,8 +198,10 @@ func (r *Relation) TextsSQL(f Filter) string {
 }
 
 // Keys returns the rows' keys.
-func (s *Snapshot) Keys(ctx context.Context, f Filter) ([]schema.Key, error) {
-	return s.keysFrom(ctx, s.Layout.KeyOnly(), s.from(f))
+func (s *Snapshot) Keys(ctx context.Context, f Filter) (keys []schema.Key, err error) {
+	layout := s.Layout.KeyOnly()
+	err = s.Copy(ctx, layout, f, s.keyStream(layout, func(key schema.Key) { keys = append(keys, key) }))
+	return keys, err
 }
 
 // keysFrom selects a layout of key columns from the rest of a query.
@@ -200,14 +211,17 @@ func (s *Snapshot) keysFrom(ctx context.Context, layout schema.Layout, from stri
 }
 
 func (s *Snapshot) eachKey(ctx context.Context, layout schema.Layout, from string, each func(schema.Key)) error {
-	stream := batch.NewDigester(layout, batch.Options{Table: s.Table.ID()}, func(d batch.Digest) error {
+	return s.copyOut(ctx, s.keyStream(layout, each), "SELECT "+selects(layout.Columns)+from)
+}
+
+func (s *Snapshot) keyStream(layout schema.Layout, each func(schema.Key)) io.WriteCloser {
+	return batch.NewDigester(layout, batch.Options{Table: s.Table.ID()}, func(d batch.Digest) error {
 		key, err := batch.DecodeKey(layout, d.RawKey)
 		if err == nil {
 			each(key)
 		}
 		return err
 	})
-	return s.copyOut(ctx, stream, "SELECT "+selects(layout.Columns)+from)
 }
 
 // Count counts rows, and stops at limit if that is positive.

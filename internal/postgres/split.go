@@ -29,17 +29,18 @@ func (r *Relation) sortsAlike(column schema.Column) bool {
 	return column.Type.Kind != schema.Text || slices.Contains(r.byteOrdered, column.Source)
 }
 
-// RangeColumns returns the key columns that cut ranges which both sides share, and those ranges' size.
-func (r *Relation) RangeColumns(rows int64) ([]schema.Column, int64) {
+// RangeColumns returns the key columns that cut ranges which both sides share, and those ranges' size. Unless
+// wholeKey is set, rows stay together that the index could not tell apart, however many they are.
+func (r *Relation) RangeColumns(rows int64, wholeKey bool) ([]schema.Column, int64) {
 	columns := r.Layout.KeyColumns()
-	switch alike := slices.IndexFunc(columns, func(c schema.Column) bool { return !r.sortsAlike(c) }); {
-	case alike == 0:
-		return columns[:1], min(rows, math.MaxInt64/scanFactor) * scanFactor
-	case alike > 0:
-		return columns[:alike], rows
-	default:
+	alike := slices.IndexFunc(columns, func(c schema.Column) bool { return !r.sortsAlike(c) })
+	if alike == 0 {
+		rows = min(rows, math.MaxInt64/scanFactor) * scanFactor
+	}
+	if alike < 0 || wholeKey {
 		return columns, rows
 	}
+	return columns[:max(alike, 1)], rows
 }
 
 // Split returns bounds that divide the selected rows into chunks of about chunkRows, and about how many
@@ -47,7 +48,7 @@ func (r *Relation) RangeColumns(rows int64) ([]schema.Column, int64) {
 func (s *Snapshot) Split(ctx context.Context, f Filter, chunkRows int64) (bounds []schema.Key, rows int64, err error) {
 	columns := s.Layout.KeyColumns()
 	if f.TargetOrder {
-		columns, chunkRows = s.RangeColumns(chunkRows)
+		columns, chunkRows = s.RangeColumns(chunkRows, f.WholeKey)
 	}
 	from, share := s.from(f), 1.0
 	if !s.IsView && s.bytes > sampleAbove && chunkRows > sampledRows && f.From.IsZero() && f.FromID == nil && f.WrittenSince == nil {

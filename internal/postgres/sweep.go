@@ -58,7 +58,8 @@ func SweepGap(from, to job.Baseline, taken time.Time) string {
 // across a wraparound. A frozen row keeps its xmin, so it is found if it is new; if it is ancient its
 // xmin may look new again, which costs only a look at the row.
 func writtenSince(from job.Baseline) string {
-	return fmt.Sprintf("age(xmin) BETWEEN 0 AND (SELECT age('%d'::xid))", uint32(from.Xmin))
+	// Most rows fail the first test, and are spared the second.
+	return fmt.Sprintf("age(xmin) <= (SELECT age('%d'::xid)) AND age(xmin) >= 0", uint32(from.Xmin))
 }
 
 // CountWritten counts, in one scan, the rows that the filter selects whatever their xmin, and those among them
@@ -85,7 +86,8 @@ func (s *Snapshot) Sweep(ctx context.Context, f Filter, from job.Baseline, each 
 	recent := writtenSince(from)
 	layout := s.Layout.KeyOnly()
 	if !s.IsView {
-		return s.eachKey(ctx, layout, s.from(f)+" AND "+recent, each)
+		f.WrittenSince = &from
+		return s.Copy(ctx, layout, f, s.keyStream(layout, each))
 	}
 	inRange := ""
 	for _, term := range s.inRange(f) {

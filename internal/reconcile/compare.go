@@ -3,8 +3,13 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
+	"os"
+	"slices"
+	"strings"
 
+	"github.com/tidemark-dev/tidemark/internal/ledger"
 	"github.com/tidemark-dev/tidemark/internal/load"
 	"github.com/tidemark-dev/tidemark/internal/plan"
 	"github.com/tidemark-dev/tidemark/internal/postgres"
@@ -19,28 +24,108 @@ var ErrNoDifference = errors.New("no difference")
 // CompareRange compares one key range, and repairs the rows that are missing or changed. Rows that are gone are
 // only listed: they are deleted once all ranges have been counted against `deletes.max`.
 func CompareRange(ctx context.Context, p *load.Pipeline, step job.Step) (job.Report, error) {
-	a, c := p.NewAttempt(step, "repair"), *step.Job.Comparison
-	var found load.Differences
-	receipt, err := a.Run(ctx, func() (err error) {
-		var within schema.Range
-		if within, err = a.Bounds(ctx, load.RangesList(a.Job), c.Ranges); err != nil {
+	r := &rangeRepair{Attempt: p.NewAttempt(step, "repair"), comparison: *step.Job.Comparison}
+	if err := r.count(r.Run(ctx, func() error { return r.fill(ctx) })); err != nil {
+		return job.Report{}, err
+	}
+	if r.last.Seq == 0 {
+		return job.Report{Counts: r.counts}, nil
+	}
+	report := r.Report(r.last)
+	// A keyless table is repaired by a refresh, but a repair never moves the watermark.
+	report.Counts, report.Mark = r.counts, job.Mark{}
+	return report, nil
+}
+
+// rangeRepair is the batches of one range. Only a crowded range has more than one.
+type rangeRepair struct {
+	*load.Attempt
+	comparison job.Comparison
+	// read is the rows that were read for the present batch.
+	read   int64
+	counts job.Counts
+	last   ledger.Receipt
+}
+
+// fill commits all batches but the last. That one has the step's id, so a retry finds it only if the range is done.
+func (r *rangeRepair) fill(ctx context.Context) error {
+	within, err := r.Bounds(ctx, load.RangesList(r.Job), r.comparison.Ranges)
+	if err != nil {
+		return err
+	}
+	filter := Filter(r.Attempt, within)
+	var first *finder
+	err = r.Read(ctx, func(ctx context.Context, snapshot *postgres.Snapshot) error {
+		first = r.finder(snapshot)
+		first.backlog = &backlog{dir: r.Dir}
+		found, err := first.find(ctx, filter, r.comparison)
+		if err != nil {
 			return err
 		}
-		return a.Read(ctx, func(ctx context.Context, snapshot *postgres.Snapshot) (err error) {
-			if found, err = Find(ctx, a, snapshot, within, c); err != nil {
+		return r.repair(ctx, snapshot, found)
+	})
+	for first != nil && len(first.backlog.paths) > 0 {
+		if err := r.commitEarly(ctx, err); err != nil {
+			return err
+		}
+		var suspects []schema.Key
+		if suspects, err = first.backlog.take(); err != nil {
+			return err
+		}
+		// Suspects are verified by key, so a later snapshot will do.
+		err = r.Read(ctx, func(ctx context.Context, snapshot *postgres.Snapshot) error {
+			found, err := r.finder(snapshot).verify(ctx, filter, r.comparison, slices.Clone(suspects))
+			if err != nil {
 				return err
 			}
-			a.ListDeletes(load.ComparedList(a.Job), found.Gone)
-			return Repair(ctx, a, snapshot, found, c)
+			return r.repair(ctx, snapshot, found)
 		})
-	})
-	if errors.Is(err, ErrNoDifference) {
-		return job.Report{Counts: job.Counts{RowsRead: found.Read}}, nil
+		if first.scanned > 0 {
+			r.read, r.Batch.Rows.Read.RowsRead = 0, 0 // The scan has counted them.
+		}
 	}
-	report := a.Report(receipt)
-	// A keyless table is repaired by a refresh, but a repair never moves the watermark.
-	report.Mark = job.Mark{}
-	return report, err
+	return err
+}
+
+func (r *rangeRepair) finder(snapshot *postgres.Snapshot) *finder {
+	f := newFinder(r.Attempt, snapshot, r.comparison.Level)
+	f.KeepBytes = 24 << 20
+	return f
+}
+
+func (r *rangeRepair) repair(ctx context.Context, snapshot *postgres.Snapshot, found load.Differences) error {
+	r.read = found.Read
+	r.ListDeletes(load.ComparedList(r.Job), found.Gone)
+	return Repair(ctx, r.Attempt, snapshot, found, r.comparison)
+}
+
+// commitEarly commits the batch unless filling it ended in an error, and begins the next.
+func (r *rangeRepair) commitEarly(ctx context.Context, err error) error {
+	var receipt ledger.Receipt
+	if err == nil {
+		// Another attempt finds other suspects, and must not take this batch for its own.
+		r.Batch.ID += "-" + strings.ToLower(rand.Text()[:10])
+		receipt, err = r.Commit(ctx)
+	}
+	err = r.count(receipt, err)
+	for _, path := range r.Batch.Rows.Paths {
+		err = errors.Join(err, os.Remove(path))
+	}
+	r.Begin("repair")
+	return err
+}
+
+// count takes in how a batch has ended.
+func (r *rangeRepair) count(receipt ledger.Receipt, err error) error {
+	switch {
+	case errors.Is(err, ErrNoDifference):
+		r.counts.RowsRead += r.read
+		return nil
+	case err == nil:
+		r.counts.Add(receipt.Counts)
+		r.last = receipt
+	}
+	return err
 }
 
 // Find returns the differences in one range of a comparison.
@@ -56,17 +141,20 @@ func Filter(a *load.Attempt, within schema.Range) postgres.Filter {
 // Repair puts the source's version of each differing row into the batch.
 func Repair(ctx context.Context, a *load.Attempt, snapshot *postgres.Snapshot, found load.Differences, c job.Comparison) error {
 	keys := found.ToLoad()
-	filters := load.ByKeys(keys, postgres.Filter{})
 	a.Batch.Force, a.Batch.Duplicated = true, found.Duplicated
 	drift := max(found.Unmatched[0], found.Unmatched[1])
-	if drift > 0 {
+	var err error
+	switch {
+	case drift > 0:
 		// Without a key no single row can be replaced.
 		a.Batch.Mode, a.Batch.Guard, a.Batch.Recount = warehouse.Replace, a.GuardDeletes, true
-		filters = []postgres.Filter{{Since: a.Lease.Since}}
-	} else if len(keys) == 0 && len(a.Batch.Lists) == 0 && len(a.Batch.Delete) == 0 {
-		return ErrNoDifference
+		err = a.Fetch(ctx, snapshot, postgres.Filter{Since: a.Lease.Since})
+	case len(keys) == 0 && len(a.Batch.Lists) == 0 && len(a.Batch.Delete) == 0:
+		err = ErrNoDifference
+	default:
+		err = a.FetchDiffering(ctx, snapshot, found)
 	}
-	if err := a.Fetch(ctx, snapshot, filters...); err != nil {
+	if err != nil {
 		return err
 	}
 	ordinary, err := countOrdinary(ctx, a, snapshot, keys, c)
@@ -90,7 +178,9 @@ func countOrdinary(ctx context.Context, a *load.Attempt, snapshot *postgres.Snap
 			err = snapshot.Sweep(ctx, filter, c.Baseline, func(schema.Key) { n++ })
 		case a.Config.Cursor != "" && !a.Job.Position.Mark.At.IsZero():
 			filter.From, filter.FromID, filter.Zones = a.Job.Position.Mark.At, a.Job.Position.Mark.FromID(), a.Lease.Zones
-			n, err = snapshot.Count(ctx, filter, 0)
+			var moved []schema.Key
+			moved, err = snapshot.Keys(ctx, filter)
+			n = int64(len(moved))
 		}
 		if err != nil {
 			return 0, err

@@ -20,8 +20,9 @@ type finder struct {
 	level job.Level
 	// admitted is the instant before which rows are compared only if the replica has them.
 	admitted time.Time
-	// mostSuspects is how many keys a scan may hold before it gives up.
+	// mostSuspects is how many keys a scan may hold before it moves them to the backlog, or without one gives up.
 	mostSuspects int
+	backlog      *backlog
 	// scanned counts the whole rows that scans have read.
 	scanned int64
 	// values, if set, is given the source's values by the scan that reads its whole rows.
@@ -45,14 +46,31 @@ func (f *finder) find(ctx context.Context, filter postgres.Filter, c job.Compari
 	var suspects []schema.Key
 	surplus, err := f.scan(scanning, filter, c, func(key schema.Key) {
 		if len(suspects) == f.mostSuspects {
-			giveUp(errCrowded)
-			return
+			if err := f.setAside(suspects); err != nil {
+				giveUp(err)
+			}
+			suspects = suspects[:0]
 		}
 		suspects = append(suspects, key)
 	})
 	if err = cmp.Or(context.Cause(scanning), err); err != nil {
 		return load.Differences{}, err
 	}
+	found, err := f.verify(ctx, filter, c, suspects)
+	found.Unmatched = surplus
+	found.Read = max(found.Read, f.scanned)
+	return found, err
+}
+
+func (f *finder) setAside(suspects []schema.Key) error {
+	if f.backlog == nil {
+		return errCrowded
+	}
+	return f.backlog.add(suspects)
+}
+
+// verify returns the differences among suspects that a scan with this filter has named.
+func (f *finder) verify(ctx context.Context, filter postgres.Filter, c job.Comparison, suspects []schema.Key) (_ load.Differences, err error) {
 	if filter.Since.Before(f.admitted) {
 		if suspects, err = f.inScope(ctx, load.Distinct(suspects)); err != nil {
 			return load.Differences{}, err
@@ -60,10 +78,7 @@ func (f *finder) find(ctx context.Context, filter postgres.Filter, c job.Compari
 	}
 	// A sweep names every row that was written, and a sync has loaded nearly all of those.
 	f.TotalsFirst = f.sweeps(c) && f.Replica.Dialect().Traits().Remote
-	found, err := f.VerifyKeys(ctx, suspects)
-	found.Unmatched = surplus
-	found.Read = max(found.Read, f.scanned)
-	return found, err
+	return f.VerifyKeys(ctx, suspects)
 }
 
 // inScope keeps the keys that the replica has, or that `since` admits.

@@ -13,9 +13,9 @@ import (
 	"github.com/tidemark-dev/tidemark/job"
 )
 
-// A comparison holds the keys that may differ in memory, one range at a time. It starts with wide
-// ranges, which cost the fewest statements. If one is crowded, it starts again with ranges so narrow
-// that every row may differ.
+// A comparison holds the keys that may differ in memory, one range at a time. It starts with wide ranges, which
+// cost the fewest statements. CompareRange repairs a crowded one in several batches. Any other comparison
+// starts again, with ranges so narrow that every row may differ.
 const narrowRows = 250_000
 
 var errCrowded = fault.New(fault.Crowded, "too many rows of one range may differ", "the job compares again in narrower ranges")
@@ -30,7 +30,7 @@ func mostSuspects(j job.Job) int {
 
 // Ranges divides a comparison, and says about how many rows it has.
 func Ranges(ctx context.Context, a *load.Attempt, snapshot *postgres.Snapshot, filter postgres.Filter) (bounds []schema.Key, rows int64, err error) {
-	filter.TargetOrder = true
+	filter.TargetOrder, filter.WholeKey = true, a.Job.Narrow
 	size := a.Config.Backfill.ChunkRows
 	if a.Job.Narrow {
 		size = min(size, narrowRows)
@@ -39,7 +39,7 @@ func Ranges(ctx context.Context, a *load.Attempt, snapshot *postgres.Snapshot, f
 		return bounds, rows, err
 	}
 	// After a mass delete the source has no rows to cut by, just where the replica has most to lose.
-	columns, size := snapshot.RangeColumns(size)
+	columns, size := snapshot.RangeColumns(size, true)
 	selection := warehouse.Selection{Where: filter.Band, Unclaimed: a.Job.Request.Kind == job.Adopt}
 	theirs, err := a.Replica.Split(ctx, selection, columns, size)
 	if theirs = snapshot.Possible(theirs); len(theirs) > len(bounds) {

@@ -30,28 +30,45 @@ func (f *finder) selection(filter postgres.Filter) warehouse.Selection {
 
 // scanHashes compares the stored hashes: of keys, or from Hashes up of whole rows. A table is swept in the same scan.
 func (f *finder) scanHashes(ctx context.Context, filter postgres.Filter, c job.Comparison, found func(schema.Key, bool)) error {
-	layout, column, buckets := f.Snapshot.Layout, schema.HashColumn, bucketsFor(c, rowsPerBucket)
-	keysOnly := f.level == job.Keys || f.level == job.Quick
-	if keysOnly {
-		layout, column, buckets = layout.KeyOnly(), schema.KeyHashColumn, bucketsFor(c, keysPerBucket)
+	if f.level == job.Keys || f.level == job.Quick {
+		return f.scanKeys(ctx, filter, c, found)
 	}
-	if f.sweeps(c) && !f.Snapshot.IsView {
-		layout = f.Snapshot.SweptKeys(c.From)
-	}
-	source, err := diff.NewSet(f.dir, buckets, func(raw []byte) (schema.Key, error) { return batch.DecodeKey(layout, raw) })
+	layout, target := f.Snapshot.Layout, f.stored(filter, schema.HashColumn, bucketsFor(c, rowsPerBucket))
+	source, err := f.newSet(layout, target)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	target := &storedHashes{replica: f.Replica, selection: f.selection(filter), column: column, n: buckets}
-	// A local target gives its buckets almost as cheaply as their total, and does so while the source is read.
-	totalFirst := f.Replica.Dialect().Traits().Remote && buckets > 1
-	var total warehouse.Bucket
-	err = together(ctx, func(ctx context.Context) error {
-		return f.copy(ctx, layout, filter, batch.NewDigester(layout, f.Options, func(d batch.Digest) error {
-			if !keysOnly {
-				return source.Add(d.Row, d.RawKey)
-			}
+	err = target.compare(ctx, source, found, func(ctx context.Context) error {
+		return f.digest(ctx, layout, filter, func(d batch.Digest) error { return source.Add(d.Row, d.RawKey) })
+	})
+	f.scanned = source.Len()
+	return err
+}
+
+func (f *finder) scanKeys(ctx context.Context, filter postgres.Filter, c job.Comparison, found func(schema.Key, bool)) error {
+	layout, target := f.Snapshot.Layout.KeyOnly(), f.stored(filter, schema.KeyHashColumn, bucketsFor(c, keysPerBucket))
+	var from job.Baseline
+	if f.sweeps(c) && !f.Snapshot.IsView {
+		from, layout = c.From, f.Snapshot.SweptKeys(c.From)
+	}
+	dense, err := f.Snapshot.HasDenseKeys(ctx, filter, c.Rows/int64(c.Ranges))
+	if err != nil {
+		return err
+	}
+	if dense {
+		source := &denseKeys{hasher: batch.NewIntegerHasher(layout.Columns[0]), buckets: make([]warehouse.Bucket, target.n)}
+		return target.compare(ctx, source, found, func(ctx context.Context) error {
+			return source.read(ctx, f.Snapshot, filter, from, func(key schema.Key) { found(key, true) })
+		})
+	}
+	source, err := f.newSet(layout, target)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	return target.compare(ctx, source, found, func(ctx context.Context) error {
+		return f.digest(ctx, layout, filter, func(d batch.Digest) error {
 			// NULL adds nothing to a hash, so the two differ where the sweep's column has a value.
 			if d.Row != d.Key {
 				key, err := batch.DecodeKey(layout, d.RawKey)
@@ -61,25 +78,20 @@ func (f *finder) scanHashes(ctx context.Context, filter postgres.Filter, c job.C
 				found(key, true)
 			}
 			return source.Add(d.Key, d.RawKey)
-		}))
-	}, func(ctx context.Context) (err error) {
-		if totalFirst {
-			total, err = f.Replica.Total(ctx, target.selection, column)
-		} else {
-			_, err = target.Buckets(ctx)
-		}
-		return err
+		})
 	})
-	if err != nil {
-		return err
-	}
-	if !keysOnly {
-		f.scanned = source.Len()
-	}
-	if totalFirst && total == source.Total() {
-		return nil
-	}
-	return diff.Compare(ctx, source, target, found)
+}
+
+func (f *finder) newSet(layout schema.Layout, target *storedHashes) (*diff.Set, error) {
+	return diff.NewSet(f.dir, target.n, func(raw []byte) (schema.Key, error) { return batch.DecodeKey(layout, raw) })
+}
+
+func (f *finder) digest(ctx context.Context, layout schema.Layout, filter postgres.Filter, each func(batch.Digest) error) error {
+	return f.copy(ctx, layout, filter, batch.NewDigester(layout, f.Options, each))
+}
+
+func (f *finder) stored(filter postgres.Filter, column string, buckets int) *storedHashes {
+	return &storedHashes{replica: f.Replica, selection: f.selection(filter), column: column, n: buckets}
 }
 
 // storedHashes is a hash column of the replica, as a diff.Side.
@@ -90,6 +102,32 @@ type storedHashes struct {
 	n         int
 	// buckets is nil until they have been fetched.
 	buckets []warehouse.Bucket
+}
+
+// compare summarises the stored hashes while read fills the source's side, and then reports where the two differ.
+func (s *storedHashes) compare(ctx context.Context, source diff.Side, found func(schema.Key, bool), read func(context.Context) error) error {
+	// A local target gives its buckets almost as cheaply as their total.
+	totalFirst := s.replica.Dialect().Traits().Remote && s.n > 1
+	var theirs, ours warehouse.Bucket
+	err := together(ctx, read, func(ctx context.Context) (err error) {
+		if totalFirst {
+			theirs, err = s.replica.Total(ctx, s.selection, s.column)
+		} else {
+			_, err = s.Buckets(ctx)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	buckets, err := source.Buckets(ctx)
+	for _, bucket := range buckets {
+		ours.Merge(bucket)
+	}
+	if err != nil || totalFirst && ours == theirs {
+		return err
+	}
+	return diff.Compare(ctx, source, s, found)
 }
 
 func (s *storedHashes) Buckets(ctx context.Context) (_ []warehouse.Bucket, err error) {

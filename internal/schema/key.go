@@ -46,6 +46,12 @@ func writeKeyPart(b *strings.Builder, part []byte) {
 
 // Parts splits a key. It reports false if a part is NULL or the key is malformed.
 func (k Key) Parts() ([]string, bool) {
+	// Most keys have no escape and no NULL, and need no decoder.
+	if text := string(k); len(text) >= 4 && text[:2] == `["` && text[len(text)-2:] == `"]` && !strings.Contains(text, `\`) {
+		if parts := strings.Split(text[2:len(text)-2], `","`); strings.Count(text, `"`) == 2*len(parts) {
+			return parts, true
+		}
+	}
 	var nullable []*string
 	if json.Unmarshal([]byte(k), &nullable) != nil {
 		return nil, false

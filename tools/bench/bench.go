@@ -26,8 +26,9 @@ const (
 	xminChanges  = "changes: xmin, scattered changes and deletes, worker running"
 	withoutSums  = "Sync of scattered changes to amounts, worker running"
 	withSums     = "The same with close.sum"
-	quick        = "reconcile --level quick"
-	hashes       = "reconcile --level hashes"
+	quick        = "reconcile --level quick, worker running"
+	hashes       = "reconcile --level hashes, worker running"
+	quickHeavy   = "reconcile --level quick, 400,000 bypassing writes, worker running"
 )
 
 // bench is one table of bookings, and what has been measured on it.

@@ -108,7 +108,23 @@ func (b *bench) reconcile(level, name string) error {
 	if err != nil {
 		return err
 	}
-	return b.eachBuild(name, func(build *bench) error { return build.measureCommand(name, want, "reconcile", "--level", level) })
+	return b.reconcileWithWorker(level, name, want)
+}
+
+func (b *bench) reconcileWithWorker(level, name string, want written) error {
+	return b.eachBuild(name, func(build *bench) error {
+		_, stop, err := build.worker()
+		if err != nil {
+			return err
+		}
+		err = inTurn(
+			build.command("apply").Run, // It returns once the worker has finished starting up.
+			build.timed(name, func() (time.Duration, error) { return build.tidemark(want, "reconcile", "--level", level) }))
+		if build.memory = max(build.memory, stop()); err != nil {
+			return err
+		}
+		return build.verify(build.replica().Query, "landing.bookings")
+	})
 }
 
 // window syncs a round of changes with a worker running.
@@ -121,7 +137,7 @@ func (b *bench) window() error {
 }
 
 func (b *bench) measureWindow(want written) error {
-	before, err := b.sequentialRows()
+	before, err := b.scannedRows("seq_tup_read")
 	if err != nil {
 		return err
 	}
@@ -148,7 +164,7 @@ func (b *bench) measureWindow(want written) error {
 	}
 	b.record(window, took)
 	b.record(windowSource, time.Duration(inSource*float64(time.Millisecond)))
-	after, err := b.sequentialRows()
+	after, err := b.scannedRows("seq_tup_read")
 	if err != nil {
 		return err
 	}
@@ -156,12 +172,12 @@ func (b *bench) measureWindow(want written) error {
 	return b.verify(b.replica().Query, "landing.bookings")
 }
 
-// sequentialRows counts the rows that scans of the whole table have read. A session reports its share
+// scannedRows counts the rows that have been read, by some of the table's counters. A session reports its share
 // when it ends, or when it has been idle for a second.
-func (b *bench) sequentialRows() (n int64, err error) {
+func (b *bench) scannedRows(counters string) (n int64, err error) {
 	if err := b.exec("SELECT pg_sleep(1.1)", "SELECT"); err != nil {
 		return 0, err
 	}
-	err = b.conn.QueryRow(b.ctx, "SELECT seq_tup_read FROM pg_stat_user_tables WHERE relname = 'bookings'").Scan(&n)
+	err = b.conn.QueryRow(b.ctx, "SELECT "+counters+" FROM pg_stat_user_tables WHERE relname = 'bookings'").Scan(&n)
 	return n, err
 }

@@ -16,14 +16,14 @@ import (
 )
 
 // A part is a group of measurements that can be left out.
-const parts = "read,backfill,reconcile,window,books,xmin,proof,snowflake,day,log,groups"
+const parts = "read,backfill,reconcile,window,books,xmin,proof,snowflake,drift,growth,day,log,groups"
 
 type options struct {
 	rows, runs, largeRows int
 	source, largeSource   string
 	parts                 []string
 	release               bool
-	members               int
+	members, growthRows   int
 }
 
 func main() {
@@ -35,6 +35,7 @@ func main() {
 	flag.StringVar(&o.largeSource, "large-source", "", "the same, for -large")
 	flag.BoolVar(&o.release, "release", false, "also time the last release's commands on the table of -rows, and print the ratios")
 	flag.IntVar(&o.members, "members", 0, "measure only one group of this many tables, and the size of its histories")
+	flag.IntVar(&o.growthRows, "growth", 2_000_000, "rows in the larger table of the part growth")
 	only := flag.String("only", parts, "the parts to measure")
 	flag.Parse()
 	o.parts = strings.Split(*only, ",")
@@ -59,8 +60,18 @@ func run(ctx context.Context, o options) error {
 	if o.members > 0 {
 		return measureOneGroup(ctx, cluster, o.members)
 	}
-	if slices.ContainsFunc(o.parts, func(part string) bool { return !slices.Contains([]string{"day", "log", "groups"}, part) }) {
+	if slices.ContainsFunc(o.parts, func(part string) bool { return !slices.Contains([]string{"drift", "growth", "day", "log", "groups"}, part) }) {
 		if err := measureBookings(ctx, cluster, o); err != nil {
+			return err
+		}
+	}
+	if slices.Contains(o.parts, "drift") {
+		if err := measureDrift(ctx, cluster, o); err != nil {
+			return err
+		}
+	}
+	if slices.Contains(o.parts, "growth") {
+		if err := measureGrowth(ctx, cluster, o.growthRows); err != nil {
 			return err
 		}
 	}

@@ -36,8 +36,9 @@ func (b *bench) print(runs int) {
 		{closePeriod, bare, "bare read", 5, 3},
 		{xminIdle, bare, "bare read", 0.3, 0.15},
 		{xminChanges, bare, "bare read", 1.6, 1},
-		{quick, bare, "bare read", 1.2, 0.5},
-		{hashes, bare, "bare read", 2.5, 1.5},
+		{quick, bare, "bare read", 0.7, 0.4},
+		{hashes, bare, "bare read", 1.6, 1.2},
+		{quickHeavy, bare, "bare read", 1.8, 1.2},
 	} {
 		took, against := b.median(row.name), ""
 		if baseline := b.median(row.baseline); baseline > 0 {
@@ -72,4 +73,13 @@ func (b *bench) printAgainst(usual *bench) {
 		fmt.Printf("| %s | %.2f s | %.2f x %s |\n", windowSource, b.median(windowSource), source, verdict(source, 1.5, 1))
 	}
 	b.printResources()
+}
+
+func printGrowth(rows int, scans [2][]float64, memory [2]int64) {
+	fmt.Printf("\n| Growth | %d rows | %d rows | |\n| --- | --: | --: | --- |\n", rows/10, rows)
+	for i, name := range scanRows {
+		fmt.Printf("| Times that the source was scanned to %s | %.2f | %.2f | %s |\n", name, scans[0][i], scans[1][i], verdict(max(scans[0][i], scans[1][i]), 5, 5))
+	}
+	fmt.Printf("| Peak memory when all of one tenant's rows differ, with duckdb_memory: %s | %d MB | %d MB | %.2f x (it must be flat) |\n",
+		tenantMemory, memory[0]/megabyte, memory[1]/megabyte, float64(memory[1])/float64(memory[0]))
 }

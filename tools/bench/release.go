@@ -45,7 +45,7 @@ func (b *bench) eachBuild(name string, measure func(*bench) error) error {
 
 func (b *bench) printAgainstRelease() {
 	fmt.Println("\n| Work | Release | Today | Today's ratio to the release |\n| --- | --: | --: | --: |")
-	for _, name := range []string{firstSync, window, quick, hashes} {
+	for _, name := range []string{firstSync, window, quick, hashes, quickHeavy} {
 		if today, release := b.median(name), b.release.median(name); release > 0 {
 			fmt.Printf("| %s | %.2f s | %.2f s | %.2f |\n", name, release, today, today/release)
 		}

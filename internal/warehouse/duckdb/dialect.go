@@ -87,7 +87,8 @@ func (dialect) KeyRows(width int) string {
 	for i := range width {
 		columns += fmt.Sprintf(", e.k[%d] AS k%d", i+1, i)
 	}
-	return "SELECT " + columns + ` FROM (SELECT unnest(from_json(CAST(? AS VARCHAR), '[{"n":"BIGINT","t":"VARCHAR","k":["VARCHAR"]}]')) AS e)`
+	// The planner would parse a constant itself, which takes it several times as long.
+	return "SELECT " + columns + ` FROM (SELECT unnest(from_json(j, '[{"n":"BIGINT","t":"VARCHAR","k":["VARCHAR"]}]')) AS e FROM (SELECT CAST(? AS VARCHAR) AS j))`
 }
 
 func (dialect) Prepare() []string { return nil }

@@ -1,0 +1,74 @@
+package postgres
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tidemark-dev/tidemark/internal/batch"
+	"github.com/tidemark-dev/tidemark/internal/schema"
+	"github.com/tidemark-dev/tidemark/job"
+)
+
+const (
+	// mostBlocks bounds the groups that the source keeps in memory, at about 130 bytes each.
+	mostBlocks = 100_000
+	// leastPerBlock is how full blocks must be to cost less than a row for each key.
+	leastPerBlock = 4
+)
+
+// KeyBlock is 64 consecutive integers, with a bit for each.
+type KeyBlock struct {
+	First int64
+	// Present are the keys of rows, and Written those of the rows that were written at or after a baseline.
+	Present, Written uint64
+}
+
+// Each calls visit with the integers whose bits are set.
+func (b KeyBlock) Each(set uint64, visit func(key int64)) {
+	for ; set != 0; set &= set - 1 {
+		visit(b.First + int64(bits.TrailingZeros64(set)))
+	}
+}
+
+// HasDenseKeys reports whether KeyBlocks can read a range of about so many rows: the key is one integer, with few gaps.
+func (s *Snapshot) HasDenseKeys(ctx context.Context, f Filter, rows int64) (bool, error) {
+	columns := s.Layout.KeyColumns()
+	// A paced read must take its rows one by one.
+	if !s.Unique || s.limiter != nil || len(columns) != 1 {
+		return false, nil
+	}
+	key := columns[0]
+	if !slices.Contains([]string{"smallint", "integer", "bigint"}, key.SourceType) || !key.Type.Kind.IsInteger() || !key.Type.Holds(schema.Type{Kind: key.Wire}) {
+		return false, nil
+	}
+	query := fmt.Sprintf("SELECT coalesce((max(%[1]s)::bigint >> 6) - (min(%[1]s)::bigint >> 6), 0) FROM %[2]s WHERE TRUE", ident(key.Source), s.name())
+	for _, term := range s.inRange(f) {
+		query += " AND " + term
+	}
+	var blocks int64
+	err := s.conn.QueryRow(ctx, query, pgx.QueryExecModeExec).Scan(&blocks)
+	return blocks <= min(mostBlocks, rows/leastPerBlock), err
+}
+
+// KeyBlocks reads the selected rows' keys, and sweeps them in the same scan unless the baseline is zero.
+func (s *Snapshot) KeyBlocks(ctx context.Context, f Filter, from job.Baseline) (blocks []KeyBlock, err error) {
+	key := ident(s.KeyNames()[0])
+	present := fmt.Sprintf("bit_or(1::bigint << (%s & 63)::int)", key)
+	written := "0::bigint"
+	if from.Xmin != 0 {
+		written = fmt.Sprintf("coalesce(%s FILTER (WHERE %s), 0)", present, writtenSince(from))
+	}
+	stream := batch.NewRows(3, func(cells [][]byte) error {
+		word := binary.BigEndian.Uint64
+		blocks = append(blocks, KeyBlock{First: int64(word(cells[0])) << 6, Present: word(cells[1]), Written: word(cells[2])})
+		return nil
+	})
+	// The planner expects a group for each row, and would sort them on disk.
+	err = s.copyWithout(ctx, "enable_sort", stream, fmt.Sprintf("SELECT %s::bigint >> 6, %s, %s%s GROUP BY 1", key, present, written, s.from(f)))
+	return blocks, err
+}
