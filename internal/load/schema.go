@@ -71,7 +71,7 @@ func (t *Table) alterReplica(ctx context.Context) (err error) {
 		renames = append(renames, warehouse.Rename{From: pair[1].Name, To: retired})
 		a.Warn(fmt.Sprintf("the old values of %s are kept as %s, which you may drop", pair[1].Name, retired))
 	}
-	if err := t.Replica.Shape(ctx, renames, change.History); err != nil {
+	if err := t.Replica.Shape(ctx, a.Lease.Epoch, renames, change.History); err != nil {
 		return err
 	}
 	if change.History && !t.Ledger.Scope.History && t.Survey.Head != nil {

@@ -36,23 +36,23 @@ func (w *worker) withFare(scale int) *warehouse.Replica {
 
 func withOneFare(t *testing.T) *worker {
 	w := onSnowflake(t, snowtest.New(t)).begin()
-	require.NoError(t, w.withFare(1).Shape(t.Context(), nil, false))
+	require.NoError(t, w.shape(w.withFare(1)))
 	w.exec("INSERT INTO landing.things (id, fare) VALUES (1, 2.5)")
 	return w
 }
 
 func TestAChangeOfScaleKeepsPolicies(t *testing.T) {
 	w := withOneFare(t)
-	for _, onFare := range []snowtest.Properties{{Masked: []string{"FARE"}}, {RowPolicyOn: "FARE"}} {
+	for _, onFare := range []snowtest.Properties{{Masked: []string{"FARE"}}, {RowPolicyOn: "FARE"}, {RowPolicyOn: "FARE", RowPolicyHidden: true}} {
 		w.server.SetProperties("LANDING", "THINGS", onFare)
-		err := w.withFare(2).Shape(t.Context(), nil, false)
+		err := w.shape(w.withFare(2))
 		require.ErrorContains(t, err, "policy")
 		require.Equal(t, fault.Setup, fault.ClassOf(err))
 		require.Equal(t, "[2.5]", w.shows("SELECT fare FROM landing.things"))
 	}
 	onOthers := snowtest.Properties{Masked: []string{"ID"}, RowPolicyOn: "ID", Transient: true}
 	w.server.SetProperties("LANDING", "THINGS", onOthers)
-	require.NoError(t, w.withFare(2).Shape(t.Context(), nil, false))
+	require.NoError(t, w.shape(w.withFare(2)))
 	require.Equal(t, "[2.50]", w.shows("SELECT fare FROM landing.things"))
 	require.Equal(t, onOthers, w.server.Properties("LANDING", "THINGS"))
 }
@@ -71,17 +71,16 @@ func TestAChangeOfScaleSurvivesAStopAtEachStep(t *testing.T) {
 	for skip := range 5 {
 		wider := w.withFare(len(want) - 1)
 		w.server.Inject(snowtest.Fault{Match: step, Skip: skip})
-		require.Error(t, wider.Shape(t.Context(), nil, false), skip)
-		require.NoError(t, wider.Shape(t.Context(), nil, false), skip)
+		require.Error(t, w.shape(wider), skip)
+		require.NoError(t, w.shape(wider), skip)
 		requireScaled()
 
 		// An attempt that was given up for dead goes on, after its retry has finished.
-		wider, retry := w.withFare(len(want)-1), onSnowflake(t, w.server).withFare(len(want)-1)
+		wider, retry := w.withFare(len(want)-1), onSnowflake(t, w.server)
 		var retryErr error
-		w.server.Inject(snowtest.Fault{Match: step, Skip: skip, Kind: snowtest.Pass, Then: func() { retryErr = retry.Shape(t.Context(), nil, false) }})
-		if wider.Shape(t.Context(), nil, false) != nil {
-			require.NoError(t, wider.Shape(t.Context(), nil, false), skip)
-		}
+		w.server.Inject(snowtest.Fault{Match: step, Skip: skip, Kind: snowtest.Pass, Then: func() { retryErr = retry.begin().shape(retry.withFare(len(want) - 1)) }})
+		require.Error(t, w.shape(wider), skip)
+		require.NoError(t, w.begin().shape(wider), skip)
 		require.NoError(t, retryErr)
 		requireScaled()
 	}
@@ -136,7 +135,10 @@ func TestARefusedTableIsNotHiddenByARefusedSchema(t *testing.T) {
 func TestCurrentRoleNamesAColumnAndATable(t *testing.T) {
 	w := onSnowflake(t, snowtest.New(t)).begin()
 	replica := w.Store.Replica("current_role", schema.Layout{Columns: []schema.Column{{Name: "current_role", Type: schema.Type{Kind: schema.Text}}}})
-	require.NoError(t, replica.Shape(t.Context(), nil, false))
+	epoch, err := replica.TakeEpoch(t.Context(), warehouse.Survey{})
+	require.NoError(t, err)
+	w.lease.Epoch = epoch
+	require.NoError(t, w.shape(replica))
 	require.Equal(t, "[0]", w.shows(`SELECT count(current_role_) FROM landing."CURRENT_ROLE"`))
 }
 
@@ -144,7 +146,7 @@ func TestAShortVarcharGrows(t *testing.T) {
 	w := onSnowflake(t, snowtest.New(t)).begin()
 	w.exec("ALTER TABLE landing.things ADD COLUMN note VARCHAR(3)")
 	replica := w.Store.Replica("things", schema.Layout{Columns: []schema.Column{{Name: "note", Type: schema.Type{Kind: schema.Text}}}})
-	require.NoError(t, replica.Shape(t.Context(), nil, false))
+	require.NoError(t, w.shape(replica))
 	w.exec("MERGE INTO landing.things AS r USING (SELECT 'longer' AS v) AS b ON FALSE WHEN NOT MATCHED THEN INSERT (note) VALUES (b.v)")
 	require.Equal(t, "[longer]", w.shows("SELECT note FROM landing.things"))
 }

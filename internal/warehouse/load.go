@@ -312,11 +312,24 @@ func (l *load) writeReceipt(ctx context.Context) (err error) {
 		return fmt.Errorf("encode the receipt: %w", err)
 	}
 	after, verified := r.Ledger, r.Ledger.Verified
-	return l.insert(ctx, l.session, receiptsTable,
+	n, err := l.insertWhere(ctx, l.session, receiptsTable, l.whereBronzeIsFull(),
 		after.Table, itoa(r.Seq), r.Batch, r.Job, r.Kind, r.Pass, strconv.Itoa(r.Chunk),
 		itoa(r.Counts.RowsRead), itoa(r.Counts.Inserted), itoa(r.Counts.Updated), itoa(r.Counts.Deleted),
 		instant(r.CommittedAt), instant(r.Mark.At), after.Owner,
 		strconv.FormatBool(after.Complete), itoa(after.Rows), instant(after.Scope.Admitted),
 		instant(after.LoadedThrough()), instant(verified.Deletes), instant(verified.Writes), instant(verified.Values),
 		itoa(verified.Drift), verified.Unverified, string(document))
+	if err == nil && n == 0 {
+		return fault.New(fault.Transient, fmt.Sprintf("%s was replaced during a load", l.bronzeTable), "nothing of it was kept; the next attempt loads it again")
+	}
+	return err
+}
+
+// whereBronzeIsFull guards the receipt. No fence stops DDL, so an attempt that was given up for dead may have
+// replaced bronze since the COPY. On a local target, Shape waits for the load's turn.
+func (l *load) whereBronzeIsFull() string {
+	if l.batch.Rows.Count == 0 || !l.dialect.Traits().Remote {
+		return ""
+	}
+	return fmt.Sprintf(" WHERE (SELECT COUNT(*) FROM %s) = %d", l.bronzeTable, l.batch.Rows.Count)
 }

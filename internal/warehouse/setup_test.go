@@ -64,9 +64,14 @@ func (w *worker) begin() *worker {
 	require.NoError(w.t, err)
 	w.lease = job.Lease{Epoch: epoch, Seq: survey.Seq()}
 	if !survey.Ready {
-		require.NoError(w.t, w.Shape(w.t.Context(), nil, false))
+		require.NoError(w.t, w.shape(w.Replica))
 	}
 	return w
+}
+
+// shape shapes a replica under the worker's lease.
+func (w *worker) shape(r *warehouse.Replica) error {
+	return r.Shape(w.t.Context(), w.lease.Epoch, nil, false)
 }
 
 // batch holds the ids from first to last, all with one hash.

@@ -15,26 +15,40 @@ type Rename struct {
 
 // Shape makes the replica, bronze and, if asked, the history hold the layout: it creates them, or
 // adds and widens columns. It may be run again, and never runs in a transaction, which DDL would commit.
-func (r *Replica) Shape(ctx context.Context, renames []Rename, history bool) error {
+// The caller has taken the epoch, so an earlier attempt either stops at the fence or has left columns to see.
+func (r *Replica) Shape(ctx context.Context, epoch int64, renames []Rename, history bool) error {
 	release, err := r.takeTurn(ctx, r.id)
 	if err != nil {
 		return err
 	}
 	defer release()
-	if err := r.shape(ctx, r.table, r.fields(), renames); err != nil {
+	r.Renew()
+	if err := r.shape(ctx, epoch, r.table, r.fields(), renames); err != nil {
 		return err
 	}
 	if history {
-		if err := r.shape(ctx, r.history, r.historyFields(), renames); err != nil {
+		if err := r.shape(ctx, epoch, r.history, r.historyFields(), renames); err != nil {
 			return err
 		}
 	}
 	return r.Use(ctx, func(session Session) error {
+		if err := r.checkEpoch(ctx, session, epoch); err != nil {
+			return err
+		}
 		return execAll(ctx, session, fmt.Sprintf("CREATE OR REPLACE TABLE %s (%s)", r.bronzeTable, r.declare(r.fields())))
 	})
 }
 
-func (r *Replica) shape(ctx context.Context, table Name, wanted []field, renames []Rename) error {
+// checkEpoch fails if a newer attempt has taken an epoch. It is an UPDATE, because a SELECT may miss that commit.
+func (r *Replica) checkEpoch(ctx context.Context, session Session, epoch int64) error {
+	n, err := session.Exec(ctx, fmt.Sprintf("UPDATE %s SET %s = %d WHERE %[2]s = %[3]d", r.fence, r.col("epoch"), epoch))
+	if err == nil && n == 0 {
+		return fenced(r.table)
+	}
+	return err
+}
+
+func (r *Replica) shape(ctx context.Context, epoch int64, table Name, wanted []field, renames []Rename) error {
 	return r.Use(ctx, func(session Session) error {
 		fields, err := session.Fields(ctx, table)
 		if err != nil {
@@ -43,14 +57,14 @@ func (r *Replica) shape(ctx context.Context, table Name, wanted []field, renames
 		if len(fields) == 0 {
 			return execAll(ctx, session, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s)", table, r.declare(wanted)))
 		}
-		if err := r.alter(ctx, session, table, fields, wanted, renames); err != nil {
+		if err := r.alter(ctx, session, epoch, table, fields, wanted, renames); err != nil {
 			return fmt.Errorf("change the columns of %s: %w", table, err)
 		}
 		return nil
 	})
 }
 
-func (r *Replica) alter(ctx context.Context, session Session, table Name, fields []schema.Field, wanted []field, renames []Rename) error {
+func (r *Replica) alter(ctx context.Context, session Session, epoch int64, table Name, fields []schema.Field, wanted []field, renames []Rename) error {
 	fields, err := session.UndoWiden(ctx, table, fields)
 	if err != nil {
 		return err
@@ -71,7 +85,7 @@ func (r *Replica) alter(ctx context.Context, session Session, table Name, fields
 		case !found:
 			err = execAll(ctx, session, alter+" ADD COLUMN "+r.declare([]field{want}))
 		case !have.Holds(want.typ) && have.Widens(want.typ), have.TooShort(want.typ):
-			err = session.Widen(ctx, table, have, want.typ)
+			err = session.Widen(ctx, table, have, want.typ, func() error { return r.checkEpoch(ctx, session, epoch) })
 		}
 		if err != nil {
 			return err

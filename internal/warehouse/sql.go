@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,7 +26,18 @@ func (m Merge) SQL() string {
 		matched += " AND (" + m.Changed + ")"
 	}
 	return fmt.Sprintf("MERGE INTO %s AS r USING %s AS b ON %s %s THEN UPDATE SET %s WHEN NOT MATCHED THEN INSERT (%s) VALUES (%s)",
-		m.Replica, m.From, m.On, matched, m.Updates(), QuoteAll("", m.Columns), QuoteAll("b.", m.Columns))
+		m.Replica, m.From, m.On, matched, m.Updates(), QuoteAll("", m.Columns), m.inserts())
+}
+
+func (m Merge) value(name string) string { return cmp.Or(m.Values[name], "b."+Quote(name)) }
+
+// inserts lists the values of a new row.
+func (m Merge) inserts() string {
+	values := make([]string, len(m.Columns))
+	for i, name := range m.Columns {
+		values[i] = m.value(name)
+	}
+	return strings.Join(values, ", ")
 }
 
 // Updates is the SET list that overwrites a row of r with one of b.
@@ -33,7 +45,7 @@ func (m Merge) Updates() string {
 	var sets []string
 	for _, name := range m.Columns {
 		if !slices.Contains(m.InsertOnly, name) {
-			sets = append(sets, Quote(name)+" = b."+Quote(name))
+			sets = append(sets, Quote(name)+" = "+m.value(name))
 		}
 	}
 	return strings.Join(sets, ", ")

@@ -48,6 +48,9 @@ func NewStore(target Target, schemaName, bronzeSchema string) *Store {
 // Dialect returns the target's dialect.
 func (s *Store) Dialect() Dialect { return s.dialect }
 
+// Renew makes every later session see all that has been committed by now.
+func (s *Store) Renew() { s.target.Renew() }
+
 // Release lets go of the target if nothing is using it.
 func (s *Store) Release() error { return s.target.Release() }
 

@@ -157,6 +157,12 @@ func (s *Store) names(fields []field) []string {
 
 // insert adds one row to a shared table. The values follow the format and the replica; "" is NULL.
 func (r *Replica) insert(ctx context.Context, session Session, table ownTable, values ...string) error {
+	_, err := r.insertWhere(ctx, session, table, "", values...)
+	return err
+}
+
+// insertWhere is insert with a WHERE clause, which may be empty. It returns how many rows it added.
+func (r *Replica) insertWhere(ctx context.Context, session Session, table ownTable, where string, values ...string) (int64, error) {
 	values = append([]string{strconv.Itoa(ledger.Format), r.id}, values...)
 	params := make([]string, len(table.fields))
 	typed := make([]string, len(table.fields))
@@ -164,9 +170,8 @@ func (r *Replica) insert(ctx context.Context, session Session, table ownTable, v
 		params[i] = fmt.Sprintf("NULLIF(?, '') AS p%d", i)
 		typed[i] = r.dialect.Parse(fmt.Sprintf("p.p%d", i), f.typ)
 	}
-	_, err := session.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM (SELECT %s) AS p",
-		r.name(table.name), QuoteAll("", r.names(table.fields)), strings.Join(typed, ", "), strings.Join(params, ", ")), values...)
-	return err
+	return session.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM (SELECT %s) AS p%s",
+		r.name(table.name), QuoteAll("", r.names(table.fields)), strings.Join(typed, ", "), strings.Join(params, ", "), where), values...)
 }
 
 const instantFormat = "2006-01-02 15:04:05.000000"

@@ -36,7 +36,8 @@ type Session interface {
 	CheckSchema(ctx context.Context, name string) error
 
 	// Widen changes a column to a type that holds its present one. It never replaces the table.
-	Widen(ctx context.Context, table Name, column schema.Field, to schema.Type) error
+	// If that takes several statements, an error from checkEpoch stops it with the column unchanged.
+	Widen(ctx context.Context, table Name, column schema.Field, to schema.Type, checkEpoch func() error) error
 	// UndoWiden clears up after any Widen that stopped half way, and returns the table's fields after that.
 	UndoWiden(ctx context.Context, table Name, fields []schema.Field) ([]schema.Field, error)
 	// Clone creates or replaces a table as a copy of another.
@@ -82,6 +83,8 @@ type Dialect interface {
 	Text(expr string, t schema.Type) string
 	// Parse is the inverse of Text. It also reads text that has been through mapping.Canonical.
 	Parse(expr string, t schema.Type) string
+	// Assignable converts expr so that it can be written to any column that holds its kind, even an adopted one.
+	Assignable(expr string, kind schema.Kind) string
 	// Day is the date in a zone of a date or a timestamp. columnZone is that of a timestamp without one.
 	Day(expr string, t schema.Type, columnZone, zone string) string
 	// KeyRows is a SELECT with one parameter, a JSON array of objects {"n": position, "t": key as a
@@ -160,6 +163,8 @@ type Merge struct {
 	Changed string
 	// Columns are the folded names of the columns to write. Of those, an update leaves out InsertOnly.
 	Columns, InsertOnly []string
+	// Values has the expression to write, for those columns that do not take b's as it is.
+	Values map[string]string
 	// Partial says that the replica has further columns, whose values must survive.
 	Partial bool
 }

@@ -55,13 +55,18 @@ func (r *Replica) castName(kind schema.Kind) string {
 
 // mergeOfBronze says which columns a load writes, and where their values come from.
 func (l *load) mergeOfBronze() Merge {
-	m := Merge{Replica: l.table, From: l.bronzeTable.String(), Columns: l.names(l.fields()), Partial: l.batch.Lease.Partial}
+	m := Merge{Replica: l.table, From: l.bronzeTable.String(), Columns: l.names(l.fields()), Partial: l.batch.Lease.Partial, Values: map[string]string{}}
+	convert := func(name string, kind schema.Kind) { m.Values[name] = l.dialect.Assignable("b."+Quote(name), kind) }
+	for _, column := range l.layout.Columns {
+		convert(l.dialect.Fold(column.Name), column.Type.Kind)
+	}
 	if len(l.toolColumns()) == 0 {
 		return m
 	}
 	selected := QuoteAll("s.", m.Columns)
 	for _, c := range l.toolColumns() {
 		selected += ", " + l.liveValue(c, "s") + " AS " + Quote(c.Name)
+		convert(c.Name, c.Kind)
 		if m.Columns = append(m.Columns, c.Name); c.Role == schema.RowID {
 			m.InsertOnly = append(m.InsertOnly, c.Name) // Other tables may refer to a row by it.
 		}
@@ -70,17 +75,21 @@ func (l *load) mergeOfBronze() Merge {
 	return m
 }
 
+// setTool is an item of a SET list.
+func (l *load) setTool(c schema.ToolColumn, value string) string {
+	return Quote(c.Name) + " = " + l.dialect.Assignable(value, c.Kind)
+}
+
 // toolDeletes continues the SET of a soft delete. A time of deletion that the tool wrote stays.
 func (l *load) toolDeletes() (sets string) {
 	for _, c := range l.toolColumns() {
-		name := Quote(c.Name)
 		switch c.Role {
 		case schema.DeletedFlag:
-			sets += ", " + name + " = TRUE"
+			sets += ", " + l.setTool(c, "TRUE")
 		case schema.DeletedTime:
-			sets += fmt.Sprintf(", %[1]s = COALESCE(r.%[1]s, %s)", name, l.toolTime(c, "'"+instant(l.started)+"'"))
+			sets += ", " + l.setTool(c, fmt.Sprintf("COALESCE(r.%s, %s)", Quote(c.Name), l.toolTime(c, "'"+instant(l.started)+"'")))
 		case schema.SyncTime, schema.LoadID:
-			sets += ", " + name + " = " + l.liveValue(c, "r")
+			sets += ", " + l.setTool(c, l.liveValue(c, "r"))
 		case schema.RowID, schema.ValueChanges:
 		}
 	}
@@ -127,7 +136,7 @@ func (l *load) takeOver(ctx context.Context) error {
 	t, written := l.batch.TakeOver, l.lastWritten()
 	var statements, sets []string
 	for _, c := range t.Correct {
-		sets = append(sets, Quote(c.Name)+" = "+l.correctValue(c))
+		sets = append(sets, l.setTool(c, l.correctValue(c)))
 	}
 	if sets != nil {
 		statements = append(statements, fmt.Sprintf("UPDATE %s AS r SET %s WHERE %s IS NOT NULL", l.table, strings.Join(sets, ", "), written))

@@ -225,7 +225,6 @@ func (l *load) replaceKeyless(ctx context.Context) error {
 	counts.Inserted, counts.Updated, counts.Deleted = max(after-before, 0), min(before, after), max(before-after, 0)
 	l.grown += after - before
 	m := l.mergeOfBronze()
-	columns := QuoteAll("", m.Columns)
 	return execAll(ctx, l.session, "DELETE FROM "+l.table.String(),
-		fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s AS b", l.table, columns, columns, m.From))
+		fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s AS b", l.table, QuoteAll("", m.Columns), m.inserts(), m.From))
 }

@@ -15,6 +15,8 @@ import (
 type Behaviour struct {
 	// ForgetsAborts leaves the session of an aborted transaction with none, instead of refusing its statements.
 	ForgetsAborts bool
+	// ReplacesLockedTables lets CREATE OR REPLACE pass another transaction's lock. That one then sees the new table.
+	ReplacesLockedTables bool
 	// RoundsFloatText gives a FLOAT 15 digits, whatever the format asks for.
 	RoundsFloatText bool
 	// OnlyJSON ignores a session's wish for Arrow.
@@ -48,6 +50,8 @@ type Properties struct {
 	// policy. Both are only reported: the session's role is exempt.
 	Masked      []string
 	RowPolicyOn string
+	// RowPolicyHidden says that the role has no privilege on that policy, so it sees neither its name nor its argument.
+	RowPolicyHidden bool
 }
 
 // SetProperties takes names in upper case.
@@ -84,7 +88,9 @@ func (s *session) getDDL(ctx context.Context, table snowsql.Name) (replyData, er
 		}
 	}
 	ddl := fmt.Sprintf("create or replace TABLE %s (\n%s\n)", snowsql.Quote(table.Object), strings.Join(lines, ",\n"))
-	if p.RowPolicyOn != "" {
+	if p.RowPolicyHidden {
+		ddl += " WITH ROW ACCESS POLICY #unknown_policy"
+	} else if p.RowPolicyOn != "" {
 		ddl += " WITH ROW ACCESS POLICY GOVERNANCE.PUBLIC.REGIONS ON (" + p.RowPolicyOn + ")"
 	}
 	return report([]string{"ddl"}, []string{ddl + ";"}), nil

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/tidemark-dev/tidemark/internal/testenv/snowtest/snowsql"
 )
@@ -15,7 +17,9 @@ func (s *session) define(ctx context.Context, st snowsql.Statement) error {
 		return err
 	}
 	// The table's lock comes first: its holder may need the DDL mutex before it can let go.
-	if err := s.server.locks.acquire(ctx, s, st.Table); err != nil {
+	if holder, _ := s.server.locks.try(s, st.Table); holder != s && st.Replaces && s.server.behaves().ReplacesLockedTables {
+		defer holder.forgetWritesTo(st.Table)
+	} else if err := s.server.locks.acquire(ctx, s, st.Table); err != nil {
 		return err
 	}
 	defer s.server.locks.release(s)
@@ -88,6 +92,9 @@ func (s *session) alterCatalog(ctx context.Context, st snowsql.Statement) error 
 		if n := varcharLength(declared); n > 0 && n < uuidLength {
 			s.server.hasShortText.Store(true)
 		}
+		if isLocalTime(declared) {
+			s.server.hasLocalTime.Store(true)
+		}
 		comment := fmt.Sprintf("COMMENT ON COLUMN %s.%s IS %s", st.Table, snowsql.Quote(c.name), snowsql.Literal(declared))
 		if _, err := s.write(ctx, comment); err != nil {
 			return err
@@ -140,6 +147,24 @@ func (s *session) enforceLengths(ctx context.Context, table snowsql.Name) error 
 			if len(long) > 0 {
 				return refusal(100078, "22000", "String '"+long[0][0].String+"' is too long and would be truncated")
 			}
+		}
+	}
+	return err
+}
+
+func isLocalTime(declared string) bool { return strings.HasPrefix(declared, "TIMESTAMP_LTZ") }
+
+// enforceLocalTime refuses a TIMESTAMP_TZ for a TIMESTAMP_LTZ column. It knows no expression's type, so it is
+// stricter than Snowflake: all but constants need a cast.
+func (s *session) enforceLocalTime(ctx context.Context, st snowsql.Statement) error {
+	if !s.server.hasLocalTime.Load() { // reading the catalog is slow
+		return nil
+	}
+	columns, err := s.columnsOf(ctx, st.Table)
+	for _, c := range columns {
+		if isLocalTime(c.declared()) && slices.Contains(st.NotLocal, snowsql.Quote(c.name)) {
+			return refusal(2023, "22000", fmt.Sprintf(
+				"SQL compilation error:\nExpression type does not match column data type, expecting %s but got TIMESTAMP_TZ(6) for column %s", c.declared(), c.name))
 		}
 	}
 	return err

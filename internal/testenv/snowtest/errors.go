@@ -68,7 +68,7 @@ func asRefusal(ctx context.Context, err error) *snowsql.Error {
 // stateOf gives an injected error the SQLSTATE that comes with its number.
 func stateOf(code int) string {
 	switch {
-	case code >= 100000 && code < 200000:
+	case code >= 90000 && code < 200000:
 		return "22000"
 	case code >= 900 && code < 10000:
 		return "42000"

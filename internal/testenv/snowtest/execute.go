@@ -95,6 +95,9 @@ func (s *session) dispatch(ctx context.Context, st snowsql.Statement) (replyData
 }
 
 func (s *session) modify(ctx context.Context, st snowsql.Statement) (replyData, error) {
+	if err := s.enforceLocalTime(ctx, st); err != nil {
+		return replyData{}, err
+	}
 	if st.Kind == snowsql.Merge {
 		return s.merge(ctx, st)
 	}

@@ -43,6 +43,8 @@ type Server struct {
 	lastTransaction atomic.Int64
 	// hasShortText says that a column has been declared whose length is enforced.
 	hasShortText atomic.Bool
+	// hasLocalTime says that a TIMESTAMP_LTZ column has been declared.
+	hasLocalTime atomic.Bool
 	// life ends when the server closes.
 	life context.Context
 	stop context.CancelFunc

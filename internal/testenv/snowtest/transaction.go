@@ -2,6 +2,8 @@ package snowtest
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/tidemark-dev/tidemark/internal/testenv/snowtest/snowsql"
 )
@@ -85,6 +87,20 @@ func (s *session) replay() error {
 		}
 	}
 	return nil
+}
+
+// forgetWritesTo shows an open transaction that another session has replaced a table.
+func (s *session) forgetWritesTo(table snowsql.Name) {
+	s.busy.Lock()
+	defer s.busy.Unlock()
+	s.tx.writes = slices.DeleteFunc(s.tx.writes, func(sql string) bool {
+		return strings.HasPrefix(sql, "DELETE FROM "+table.String()) || strings.HasPrefix(sql, "INSERT INTO "+table.String())
+	})
+	s.tx.kept = len(s.tx.writes)
+	if s.replay() != nil {
+		s.discardWrites()
+		s.tx.state = aborted
+	}
 }
 
 // change runs one statement's writes, under the table's lock if it names one, and commits them unless

@@ -77,7 +77,7 @@ func (s *scratch) claim(survey warehouse.Survey) {
 
 func (s *scratch) reshape(layout schema.Layout, history bool, renames ...warehouse.Rename) {
 	s.layout, s.Replica = layout, s.t.store.Replica(s.name, layout)
-	s.t.must("shape the scratch table", s.Shape(s.t.ctx, renames, history))
+	s.t.must("shape the scratch table", s.Shape(s.t.ctx, s.lease.Epoch, renames, history))
 }
 
 // sibling names another table in the replica's schema.

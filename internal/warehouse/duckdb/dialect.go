@@ -68,6 +68,8 @@ func (d dialect) Parse(expr string, t schema.Type) string {
 	return "CAST(" + expr + " AS " + d.TypeName(t) + ")"
 }
 
+func (dialect) Assignable(expr string, _ schema.Kind) string { return expr }
+
 func (dialect) Day(expr string, t schema.Type, columnZone, zone string) string {
 	switch {
 	case t.Kind == schema.Date:

@@ -136,7 +136,7 @@ func (s *session) IsView(ctx context.Context, table warehouse.Name) (view bool, 
 
 func (s *session) CheckSchema(context.Context, string) error { return nil }
 
-func (s *session) Widen(ctx context.Context, table warehouse.Name, column schema.Field, to schema.Type) error {
+func (s *session) Widen(ctx context.Context, table warehouse.Name, column schema.Field, to schema.Type, _ func() error) error {
 	_, err := s.Exec(ctx, fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s TYPE %s", table, warehouse.Quote(column.Name), dialect{}.TypeName(to)))
 	return err
 }

@@ -29,7 +29,7 @@ func TestContractOnTheTestServer(t *testing.T) {
 	require.Empty(t, server.StagedFiles())
 	require.Zero(t, server.OpenTransactions())
 	t.Logf("%+v", server.Usage())
-	require.Less(t, server.Usage().Statements, 850, "users pay for the write test, and wait for it")
+	require.Less(t, server.Usage().Statements, 900, "users pay for the write test, and wait for it")
 }
 
 func TestContractOnARealAccount(t *testing.T) {

@@ -103,6 +103,15 @@ func (dialect) Parse(expr string, t schema.Type) string {
 	}
 }
 
+// Assignable relies on the session's time zone being UTC. Snowflake refuses a TIMESTAMP_TZ for a TIMESTAMP_LTZ
+// column, but takes a TIMESTAMP_LTZ for both.
+func (dialect) Assignable(expr string, kind schema.Kind) string {
+	if kind == schema.TimestampTZ {
+		return "CAST(" + expr + " AS TIMESTAMP_LTZ(6))"
+	}
+	return expr
+}
+
 func (dialect) Day(expr string, t schema.Type, columnZone, zone string) string {
 	if t.Kind == schema.Date {
 		return expr

@@ -98,10 +98,11 @@ func TestWhatIsAttachedToAColumn(t *testing.T) {
 	MASKED NUMBER(9,2) WITH MASKING POLICY #unknown_policy USING (MASKED, CONDITION),
 	CONDITION NUMBER(9,2), CLUSTERED NUMBER(9,2), REGION NUMBER(9,2),
 	"A ""B" NUMBER(9,2) WITH TAG (D.S.PII='x'),
-	POLICY NUMBER(9,2)
+	POLICY NUMBER(9,2), SYNONYM DECIMAL(9,2), WHOLE bigint, TAGGED NUMERIC(9,2) WITH TAG (D.S.PII='x')
 ) WITH ROW ACCESS POLICY D.S.P ON (REGION);`
 	for column, want := range map[string]bool{
 		"PLAIN": false, "POLICY": false, "MASKED": true, "CONDITION": true, "CLUSTERED": true, "REGION": true, `A "B`: true,
+		"SYNONYM": false, "WHOLE": false, "TAGGED": true,
 	} {
 		require.Equal(t, want, isAttached(ddl, column), column)
 	}

@@ -42,6 +42,7 @@ type verdict struct {
 	remedy string
 }
 
+// verdicts are the errors known by number. Their messages are shown, so none may quote a value that redact leaves.
 var verdicts = map[int]verdict{
 	604:               {fault.Transient, "the statement was cancelled in Snowflake; nothing of its load was kept"},
 	606:               {fault.Setup, setWarehouse},
@@ -55,6 +56,8 @@ var verdicts = map[int]verdict{
 	90064:             {fault.Setup, "resume the warehouse, or set its AUTO_RESUME to TRUE"},
 	90073:             {fault.Setup, "raise the quota of the warehouse's resource monitor"},
 	90105:             {fault.Setup, "set target.snowflake.database, and grant the role USAGE on that database"},
+	90106:             {fault.Setup, "write the schema before each name, as in landing.bookings"},
+	91003:             {fault.Transient, "Snowflake could not use the stage's storage; if this lasts, see https://status.snowflake.com"},
 	100090:            {fault.Data, "the source yields one key twice; choose a key that is unique"},
 	100112:            {fault.Transient, "a staged file was removed before it was loaded; the next attempt stages it again"},
 	264003:            {fault.Transient, "check that the worker can reach the stage's storage, listed by SELECT SYSTEM$ALLOWLIST()"},

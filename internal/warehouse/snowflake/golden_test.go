@@ -61,6 +61,7 @@ var (
 		`("_TM_BATCH" = )'[\w-]+'`, "$1'batch'",
 		`("(?:EPOCH|SEQ)" >?= )\d+`, "${1}1",
 		`'\d{10}\.\d{6}'`, "'1774746000.000000'",
+		`(WHERE \(SELECT COUNT\(\*\) FROM [^)]*\) = )\d+`, "${1}1",
 		`SELECT \d{13} `, "SELECT 1 ",
 	)
 	// anonymous leaves only the syntax.

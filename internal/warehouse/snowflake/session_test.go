@@ -22,8 +22,8 @@ func TestErrorClasses(t *testing.T) {
 	f := start(t)
 	session := f.session()
 	for class, codes := range map[fault.Class][]int{
-		fault.Transient: {604, 625, 630, 100112, 390111, 390114, 603},
-		fault.Setup:     {606, 904, 1003, 2003, 3001, 2140, 90073},
+		fault.Transient: {604, 625, 630, 100112, 390111, 390114, 603, 91003},
+		fault.Setup:     {606, 904, 1003, 2003, 3001, 2140, 90073, 90106},
 		fault.Data:      {100090, 100038, 100069},
 	} {
 		for _, code := range codes {
@@ -129,4 +129,10 @@ func TestARefusedValueStaysOutOfTheError(t *testing.T) {
 	require.NotContains(t, err.Error(), planted)
 	requireFault(t, err, fault.Data, "100038 (22018)")
 	require.Regexp(t, "query-[0-9a-f-]{36}", err.Error())
+}
+
+func TestAnErrorThatHoldsNoValueKeepsItsText(t *testing.T) {
+	t.Parallel()
+	_, err := start(t).session().Exec(t.Context(), "DELETE FROM things")
+	requireFault(t, err, fault.Setup, "does not have a current schema")
 }

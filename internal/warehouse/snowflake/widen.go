@@ -13,7 +13,7 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 )
 
-func (s *session) Widen(ctx context.Context, table warehouse.Name, column schema.Field, to schema.Type) error {
+func (s *session) Widen(ctx context.Context, table warehouse.Name, column schema.Field, to schema.Type, checkEpoch func() error) error {
 	from, declared := column.Type, castType(to)
 	switch {
 	case column.TooShort(to):
@@ -23,7 +23,7 @@ func (s *session) Widen(ctx context.Context, table warehouse.Name, column schema
 	case castType(from) == declared, from.Kind.IsInteger() && to.Scale == 0:
 		return nil
 	case from.Scale != to.Scale:
-		return s.rescale(ctx, table, column.Name, to)
+		return s.rescale(ctx, table, column.Name, to, checkEpoch)
 	}
 	return s.run(ctx, fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s SET DATA TYPE %s", table, warehouse.Quote(column.Name), declared))
 }
@@ -34,7 +34,7 @@ var workingColumn = regexp.MustCompile(`(?s)^_TM_(NEW|OLD)_[A-Z2-7]{8}_(.+)$`)
 
 // rescale swaps in a new column, because ALTER cannot change a scale, and replacing the table would drop
 // its policies. The old values are dropped last, so UndoWiden can follow any step.
-func (s *session) rescale(ctx context.Context, table warehouse.Name, column string, to schema.Type) error {
+func (s *session) rescale(ctx context.Context, table warehouse.Name, column string, to schema.Type, checkEpoch func() error) error {
 	ddl, err := s.text(ctx, fmt.Sprintf("SELECT GET_DDL('TABLE', %s)", literal(table.String())))
 	if err != nil {
 		return err
@@ -45,37 +45,81 @@ func (s *session) rescale(ctx context.Context, table warehouse.Name, column stri
 			fmt.Sprintf("%s must become %s, which takes a new column, and that would lack its policy, tag or place in a key. The column is unchanged", name, castType(to)),
 			"keep readers out, remove that from the column, sync the table, and set it again; GET_DDL shows what it is")
 	}
+	if hidesRowPolicy(ddl) {
+		return fault.New(fault.Setup,
+			fmt.Sprintf("%s must become %s, which takes a new column, and the role cannot see whether the table's row access policy uses it. The column is unchanged", name, castType(to)),
+			"grant the role APPLY on that policy; or keep readers out, remove the policy, sync the table, and set it again")
+	}
 	alter, next, former := "ALTER TABLE "+table.String(), warehouse.Quote("_TM_NEW_"+suffix), warehouse.Quote("_TM_OLD_"+suffix)
-	return s.run(ctx,
+	// A retry that takes its epoch after the first check sees the new column and drops it, so the copy cannot be
+	// swapped in over later loads. The second check keeps an attempt that outlasted its UPDATE from moving the column.
+	for _, statement := range []string{
 		fmt.Sprintf("%s ADD COLUMN %s %s", alter, next, castType(to)),
 		fmt.Sprintf("UPDATE %s SET %s = CAST(%s AS %s)", table, next, name, castType(to)),
+	} {
+		if err := s.run(ctx, statement); err != nil {
+			return err
+		}
+		if err := checkEpoch(); err != nil {
+			_ = s.run(ctx, dropWorking(table, next)) // If this fails, the next UndoWiden drops it.
+			return err
+		}
+	}
+	return s.run(ctx,
 		fmt.Sprintf("%s RENAME COLUMN %s TO %s", alter, name, former),
 		fmt.Sprintf("%s RENAME COLUMN %s TO %s", alter, next, name),
 		fmt.Sprintf("%s DROP COLUMN %s", alter, former))
 }
 
-func (s *session) UndoWiden(ctx context.Context, table warehouse.Name, fields []schema.Field) ([]schema.Field, error) {
-	var statements []string
+// dropWorking accepts a missing column, because an attempt and its retry may both drop it.
+func dropWorking(table warehouse.Name, quoted string) string {
+	return fmt.Sprintf("ALTER TABLE %s DROP COLUMN IF EXISTS %s", table, quoted)
+}
+
+// UndoWiden reads the fields again after each statement, because an attempt that was given up for dead may
+// have moved the column away meanwhile.
+func (s *session) UndoWiden(ctx context.Context, table warehouse.Name, fields []schema.Field) (_ []schema.Field, err error) {
+	for statement := nextUndo(table, fields); statement != ""; statement = nextUndo(table, fields) {
+		if err := s.run(ctx, statement); err != nil {
+			return nil, err
+		}
+		if fields, err = s.Fields(ctx, table); err != nil {
+			return nil, err
+		}
+	}
+	return fields, nil
+}
+
+// nextUndo returns the statement that restores or drops a working column, or "" if there is none.
+func nextUndo(table warehouse.Name, fields []schema.Field) string {
 	for _, f := range fields {
 		parts := workingColumn.FindStringSubmatch(f.Name)
 		switch {
 		case parts == nil:
 		case parts[1] == "OLD" && !slices.ContainsFunc(fields, func(other schema.Field) bool { return other.Name == parts[2] }):
-			statements = append(statements, fmt.Sprintf("ALTER TABLE %s RENAME COLUMN %s TO %s", table, warehouse.Quote(f.Name), warehouse.Quote(parts[2])))
+			return fmt.Sprintf("ALTER TABLE %s RENAME COLUMN %s TO %s", table, warehouse.Quote(f.Name), warehouse.Quote(parts[2]))
 		default:
-			statements = append(statements, fmt.Sprintf("ALTER TABLE %s DROP COLUMN %s", table, warehouse.Quote(f.Name)))
+			return dropWorking(table, warehouse.Quote(f.Name))
 		}
 	}
-	if statements == nil {
-		return fields, nil
-	}
-	if err := s.run(ctx, statements...); err != nil {
-		return nil, err
-	}
-	return s.Fields(ctx, table)
+	return ""
 }
 
 var ddlToken = regexp.MustCompile(`(?s)"(?:[^"]|"")*"|'(?:[^'\\]|\\.|'')*'|[\w$#.]+|\S`)
+
+var numberNames = []string{"NUMBER", "DECIMAL", "DEC", "NUMERIC", "INT", "INTEGER", "BIGINT", "SMALLINT", "TINYINT", "BYTEINT"}
+
+// hidesRowPolicy reports whether a table's DDL has a row access policy without its arguments, as it does for a
+// role with no privilege on the policy.
+func hidesRowPolicy(ddl string) bool {
+	tokens := append(ddlToken.FindAllString(strings.ToUpper(ddl), -1), "")
+	for i := 0; i+3 < len(tokens); i++ {
+		if tokens[i] == "ACCESS" && tokens[i+1] == "POLICY" && strings.HasPrefix(tokens[i+2], "#") && tokens[i+3] != "ON" {
+			return true
+		}
+	}
+	return false
+}
 
 // isAttached reports whether a table's DDL gives a NUMBER column a policy or a tag, or names it as the
 // argument of a policy or a key. POLICY_REFERENCES would need a privilege on the policy; GET_DDL does not.
@@ -86,7 +130,7 @@ func isAttached(ddl, column string) bool {
 		if !named || tokens[i-1] != "(" && tokens[i-1] != "," {
 			continue
 		}
-		if !strings.EqualFold(tokens[i+1], "NUMBER") || hasPolicyOrTag(tokens[i+1:]) {
+		if !slices.Contains(numberNames, strings.ToUpper(tokens[i+1])) || hasPolicyOrTag(tokens[i+1:]) {
 			return true
 		}
 	}

@@ -3,24 +3,53 @@ package snowsql
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"strings"
 )
 
 func (p *parser) insert() Statement {
 	table := p.name()
 	sql := "INSERT INTO " + table.String() + " "
+	var columns []string
 	if p.at("(") && !p.at("( SELECT") {
-		sql += p.parenthesized(p.commas(p.identifier))
+		columns = p.tuple(p.identifier)
+		sql += inParentheses(columns)
 	}
 	if p.accept("VALUES") {
 		p.scope = inValues
-		sql += " VALUES " + p.commas(p.tuple)()
+		sql += " VALUES " + p.commas(func() string { return p.row(columns) })()
 	} else {
 		sql += p.query()
+		p.assign(columns, p.selected)
 	}
 	return Statement{Kind: Insert, Table: table, SQL: sql, Warehouse: true}
 }
 
-func (p *parser) tuple() string { return p.parenthesized(p.commas(p.expression)) }
+func (p *parser) tuple(rule func() string) []string {
+	p.expect("(")
+	items := p.list(rule)
+	p.expect(")")
+	return items
+}
+
+func inParentheses(items []string) string { return "(" + strings.Join(items, ", ") + ")" }
+
+// row reads the values for some columns.
+func (p *parser) row(columns []string) string {
+	values := p.tuple(p.expression)
+	p.assign(columns, values)
+	return inParentheses(values)
+}
+
+var fitsLocalTime = regexp.MustCompile(`^( ?NULL|'[^']*'|current_timestamp|CAST\(.* AS ` + localTime + `\))$`)
+
+func (p *parser) assign(columns, values []string) {
+	for i := range min(len(columns), len(values)) {
+		if !fitsLocalTime.MatchString(values[i]) {
+			p.notLocal = append(p.notLocal, columns[i])
+		}
+	}
+}
 
 func (p *parser) update() Statement {
 	table := p.name()
@@ -34,7 +63,9 @@ func (p *parser) assignments() string {
 	return " SET " + p.commas(func() string {
 		column := p.identifier()
 		p.expect("=")
-		return column + " = " + p.expression()
+		value := p.expression()
+		p.assign([]string{column}, []string{value})
+		return column + " = " + value
 	})()
 }
 
@@ -64,9 +95,9 @@ func (p *parser) merge() Statement {
 	if p.accept("WHEN NOT MATCHED") {
 		sql += " WHEN NOT MATCHED AND " + p.condition()
 		p.expect("THEN INSERT")
-		sql += " THEN INSERT " + p.parenthesized(p.commas(p.identifier))
+		columns := p.tuple(p.identifier)
 		p.expect("VALUES")
-		sql += " VALUES " + p.tuple()
+		sql += " THEN INSERT " + inParentheses(columns) + " VALUES " + p.row(columns)
 	}
 	matches := fmt.Sprintf("SELECT count(*), count(DISTINCT %[2]s.rowid) FROM %[1]s AS %[2]s JOIN %[3]s ON %[4]s WHERE %[5]s",
 		table, alias, source, on, updates)

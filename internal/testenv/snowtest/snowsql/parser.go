@@ -26,6 +26,10 @@ type parser struct {
 	named []string
 	// reads are the tables read so far.
 	reads []Name
+	// selected are the items of the SELECT that ended last.
+	selected []string
+	// notLocal is for Statement.NotLocal.
+	notLocal []string
 }
 
 type scope int
@@ -54,6 +58,7 @@ func Translate(sql string, binds []string) (Statement, error) {
 	if p.err != nil {
 		return Statement{}, p.err
 	}
+	statement.NotLocal = p.notLocal
 	return statement, nil
 }
 

@@ -2,6 +2,7 @@ package snowsql
 
 import (
 	"slices"
+	"strings"
 )
 
 func (p *parser) atQuery() bool { return p.at("SELECT") || p.at("WITH") }
@@ -39,7 +40,9 @@ func (p *parser) queryTerm() string {
 		return " " + p.parenthesized(p.query)
 	}
 	p.expect("SELECT")
-	return " SELECT" + p.oneOf("DISTINCT") + " " + p.commas(p.selectItem)() +
+	distinct, items := p.oneOf("DISTINCT"), p.list(p.selectItem)
+	defer func() { p.selected = items }()
+	return " SELECT" + distinct + " " + strings.Join(items, ", ") +
 		p.clause("FROM", p.commas(p.joins)) +
 		p.clause("WHERE", p.expression) +
 		p.clause("GROUP BY", p.commas(p.expression)) +

@@ -54,6 +54,8 @@ type Statement struct {
 	Matches string
 	// Declared holds the types of new columns that DuckDB's types do not tell apart.
 	Declared map[string]string
+	// NotLocal are the quoted columns that get neither a constant nor a cast to TIMESTAMP_LTZ.
+	NotLocal []string
 	// Retyped is the column whose type an ALTER changes.
 	Retyped string
 	// Like is the table whose columns a new table takes.

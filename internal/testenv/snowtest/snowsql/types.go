@@ -17,6 +17,9 @@ var plainTypes = map[string]string{"BOOLEAN": "BOOLEAN", "FLOAT": "DOUBLE", "DOU
 
 var synonyms = map[string]string{"TEXT": "VARCHAR", "TIMESTAMP": "TIMESTAMP_NTZ", "TIMESTAMPTZ": "TIMESTAMP_TZ"}
 
+// localTime is another spelling of TIMESTAMPTZ, by which a cast to TIMESTAMP_LTZ can be recognised.
+const localTime = "TIMESTAMP WITH TIME ZONE"
+
 // sizedTypes gives DuckDB's type, and Snowflake's default and largest size.
 var sizedTypes = map[string]struct {
 	duck           string
@@ -27,7 +30,7 @@ var sizedTypes = map[string]struct {
 	"TIME":          {"TIME", 9, 9},
 	"TIMESTAMP_NTZ": {"TIMESTAMP", 9, 9},
 	"TIMESTAMP_TZ":  {"TIMESTAMPTZ", 9, 9},
-	"TIMESTAMP_LTZ": {"TIMESTAMPTZ", 9, 9},
+	"TIMESTAMP_LTZ": {localTime, 9, 9},
 }
 
 func (p *parser) dataType() dataType {
