@@ -45,6 +45,8 @@ type Temporal struct {
 	TaskQueue string
 	// HeartbeatTimeout is how long a silent worker keeps a step before another may take it. Zero is the default.
 	HeartbeatTimeout time.Duration
+	// Retention is how long the embedded server keeps a workflow that has ended. Zero is DefaultTemporalRetention.
+	Retention time.Duration
 }
 
 // Source is the PostgreSQL database.

@@ -22,6 +22,7 @@ func (c *Config) keys() []key {
 			key{"namespace", optionalText(&c.Temporal.Namespace)},
 			key{"task_queue", optionalText(&c.Temporal.TaskQueue)},
 			key{"heartbeat_timeout", positiveDuration(&c.Temporal.HeartbeatTimeout)},
+			key{"retention", parsed(textForm, &c.Temporal.Retention, parseTemporalRetention)},
 		)},
 		{"source", section(
 			key{"url", secret(&c.Source.URL, checkSourceURL)},

@@ -98,7 +98,7 @@ worker: {listen: 9000, ui_port: 9001}
 tables: [a]
 `)
 	assert.Equal(t, "finance-prod", c.Name)
-	assert.Equal(t, Temporal{"t:7233", "data", "q", 0}, c.Temporal)
+	assert.Equal(t, Temporal{"t:7233", "data", "q", 0, 0}, c.Temporal)
 	assert.Equal(t, Source{URL: c.Source.URL, MaxConnections: 8, TransactionWait: 5 * time.Minute, LockTimeout: 10 * time.Second, ReadTimeout: time.Hour}, c.Source)
 	passphrase := c.Target.Snowflake.PrivateKeyPassphrase
 	assert.Equal(t, Target{DuckDBMemory: 1 << 30, Schema: "raw", BronzeSchema: "raw_bronze", Snowflake: &Snowflake{

@@ -60,6 +60,8 @@ type Link struct {
 	// Embedded is nil for a cluster.
 	Embedded *localtemporal.Instance
 	worker   *worker.Worker
+	// stopRetention is set if this process deletes the embedded server's old runs.
+	stopRetention func()
 }
 
 // Connect connects.
@@ -158,6 +160,7 @@ func (l *Link) embed(ctx context.Context, o Options) error {
 		for _, table := range c.Units() {
 			l.Reclaim(ctx, table)
 		}
+		l.stopRetention = l.keepRetention(ctx, cmp.Or(c.Temporal.Retention, config.DefaultTemporalRetention))
 	}
 	return nil
 }
@@ -232,6 +235,9 @@ func (l *Link) LostHost(ctx context.Context) bool {
 
 // Close stops whatever this process runs. Unfinished jobs carry on with the next worker.
 func (l *Link) Close() (err error) {
+	if l.stopRetention != nil {
+		l.stopRetention()
+	}
 	if l.worker != nil && l.Hosting() {
 		ctx, cancel := context.WithTimeout(context.Background(), settleTimeout)
 		defer cancel()

@@ -28,8 +28,8 @@ const (
 	// stateVersion is recorded beside the database, because nothing migrates one.
 	stateVersion = "format 1, schema " + sqliteschema.Version + ", visibility " + sqliteschema.VisibilityVersion
 
-	// retention keeps finished runs in the UI across a month end. Running workflows never expire.
-	retention = 45 * 24 * time.Hour
+	// NamespaceRetention is how long a new folder's server keeps a run that has closed, unless that is deleted sooner.
+	NamespaceRetention = 45 * 24 * time.Hour
 
 	startAfresh = "move the folder away: loaded tables are then held until `tidemark reseed TABLE --from-target`"
 )
@@ -84,7 +84,7 @@ func (f folder) createDatabase() error {
 	if err != nil {
 		return err
 	}
-	ns.Detail.Config.Retention = durationpb.New(retention)
+	ns.Detail.Config.Retention = durationpb.New(NamespaceRetention)
 	if err := sqliteschema.CreateNamespaces(store, ns); err != nil {
 		return err
 	}

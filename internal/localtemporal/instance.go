@@ -143,6 +143,12 @@ func host(ctx context.Context, dir folder, owner *flock.Flock, options Options) 
 	if err := dir.prepareDatabase(); err != nil {
 		return nil, err
 	}
+	// The server works without this, as on a disk that is nearly full, and says better if the file is damaged.
+	if !options.LookOnly {
+		if err := dir.compact(ctx); err != nil {
+			(&errorLog{path: dir.path(logFile)}).Error("the database was not compacted: " + err.Error())
+		}
+	}
 	server, err := startServer(ctx, dir, options)
 	if err != nil {
 		return nil, err
