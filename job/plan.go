@@ -53,6 +53,8 @@ type Pass struct {
 	// Columns are the new columns of a Fill; with none, it reads every row.
 	Columns []string `json:"columns,omitempty"`
 	Chunks  int      `json:"chunks"`
+	// Pages is set if the first of them are ranges of the table's pages.
+	Pages PageChunks `json:"pages,omitzero"`
 	// Rows estimates how many rows the pass reads.
 	Rows int64 `json:"rows"`
 	// Mark becomes the watermark when the pass ends. It is zero for a pass that leaves the watermark.
@@ -73,6 +75,15 @@ type Pass struct {
 
 // Span is the stretch of the source's time whose writes a window reads.
 func (p Pass) Span() time.Duration { return p.Mark.Clock.Sub(p.From) - p.Skipped }
+
+// PageChunks are Count ranges of Size pages each. The pass's later chunks are key ranges of the rows that were written
+// since its baseline.
+type PageChunks struct {
+	Count int   `json:"count"`
+	Size  int64 `json:"size"`
+	// KeysSplit says that the ranges of pages have committed, and the key ranges are known.
+	KeysSplit bool `json:"keys_split,omitempty"`
+}
 
 // Comparison is a reconciliation's walk over key ranges. The ranges' bounds are in the target.
 type Comparison struct {

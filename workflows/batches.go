@@ -34,7 +34,7 @@ type batches struct {
 	step     job.Step
 	todo     []int
 	progress job.Progress
-	// last is the report of the step that finished last.
+	// last is the report of the step that finished last. Its Again is set if any step's was.
 	last job.Report
 }
 
@@ -75,6 +75,7 @@ func (t *tableJob) runBatches(ctx workflow.Context, b *batches) (unfinished []in
 					return
 				}
 				t.applyReport(report, false)
+				report.Again = report.Again || b.last.Again
 				if b.last = report; report.Hold == nil {
 					unfinished = slices.DeleteFunc(unfinished, func(i int) bool { return i == s.Index })
 					t.steps++
@@ -127,6 +128,9 @@ func (t *tableJob) showEstimatedEnd(ctx workflow.Context, b *batches, started ti
 // measureRate keeps the pace of a pass that was long enough for fixed costs not to matter.
 func (t *tableJob) measureRate(ctx workflow.Context, b *batches, started time.Time, doneBefore int) {
 	const enoughRows = 100_000
+	if pass := b.step.Pass; pass != nil && pass.Pages.KeysSplit {
+		return // These chunks scan the table for a few rows.
+	}
 	rows := float64(b.progress.Rows) * float64(b.progress.Done-doneBefore) / float64(b.progress.Steps)
 	if took := workflow.Now(ctx).Sub(started); b.activity == step.LoadChunk && rows >= enoughRows && took > 0 {
 		t.Job.Rate = rows / took.Seconds()

@@ -20,6 +20,8 @@ import (
 type script struct {
 	plans []job.Plan
 	ran   []string
+	// replans makes the first chunk ask for a new plan.
+	replans bool
 }
 
 func (s *script) run(t *testing.T, input func(*testsuite.TestWorkflowEnvironment)) *testsuite.TestWorkflowEnvironment {
@@ -45,6 +47,7 @@ func (s *script) run(t *testing.T, input func(*testsuite.TestWorkflowEnvironment
 		offer(env, f, batch.Name, func(in job.Step) (job.Report, error) {
 			note(batch.Name, in.Job)
 			report := f.commit(job.Mark{})
+			report.Again, s.replans = s.replans, false
 			report.Deletes = len(s.plans) > 0 && s.plans[0].Action == job.ApplyDeletes
 			report.More = report.Deletes || len(s.plans) > 0 && s.plans[0].Action == job.Compare
 			return report, nil
@@ -65,6 +68,15 @@ func tablesNamed(names ...string) (tables []job.Job) {
 
 func passPlan(kind job.PassKind, chunks int, own bool) job.Plan {
 	return job.Plan{Action: job.RunPass, Pass: &job.Pass{Kind: kind, Chunks: chunks}, Own: own, Left: chunks, Todo: []int{0, 1}[:chunks]}
+}
+
+func TestAPassDoesNotEndIfAnyChunkAsksForANewPlan(t *testing.T) {
+	s := &script{plans: []job.Plan{passPlan(job.Backfill, 2, false), {Action: job.Done}}, replans: true}
+	s.run(t, func(env *testsuite.TestWorkflowEnvironment) {
+		env.ExecuteWorkflow(BackfillWorkflow, backfillInput{Kind: job.Sync, Tables: tablesNamed("a")})
+	})
+	require.Empty(t, s.plans)
+	require.NotContains(t, s.ran, "a "+strings.TrimPrefix(step.FinishPass.Name, "tidemark."))
 }
 
 func TestEachJobRunsItsStepsInOrder(t *testing.T) {

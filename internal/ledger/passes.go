@@ -51,7 +51,7 @@ func (l *Ledger) startPass(pass *job.Pass) {
 	}
 }
 
-// SplitPassAgain gives the pass under way other chunks, none of which is loaded.
+// SplitPassAgain gives the pass under way other chunks. Those that are loaded count only if it keeps its id.
 type SplitPassAgain struct{ Pass job.Pass }
 
 func (t SplitPassAgain) apply(r *Receipt) { r.Ledger.Pass = &t.Pass }

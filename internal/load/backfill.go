@@ -27,6 +27,9 @@ func (t *Table) planBackfill(ctx context.Context, step plan.Step) (job.Plan, err
 	if t.Ledger.Pass == nil {
 		return t.planChanges(ctx, plan.Step{Do: plan.LoadChanges}) // Each sync reads this table whole.
 	}
+	if t.Ledger.Pass.Pages.Count > 0 {
+		return t.resumeByPages(ctx, *t.Ledger.Pass)
+	}
 	return t.resume(ctx, *t.Ledger.Pass, plan.OwnsPass(t.Facts()))
 }
 
@@ -104,12 +107,24 @@ func (t *Table) splitFullPass(ctx context.Context, start *ledger.StartFullPass) 
 		start.Pass.Rows, _ = t.Relation.RoughRows()
 		return nil
 	}
-	return t.split(ctx, start.Pass, start.Scope.Admitted)
+	return t.splitInto(ctx, keysOrPages, start.Pass, start.Scope.Admitted)
 }
 
-// split divides a pass into chunks, adds their bounds to the batch, and takes a sweep's baseline.
+// ranges says what a pass's chunks may be.
+type ranges int
+
+const (
+	keysOnly ranges = iota
+	keysOrPages
+)
+
+// split divides a pass into key ranges, adds their bounds to the batch, and takes a sweep's baseline.
 func (t *Table) split(ctx context.Context, pass *job.Pass, since time.Time) error {
-	pass.ID = t.Attempt.Batch.ID
+	return t.splitInto(ctx, keysOnly, pass, since)
+}
+
+func (t *Table) splitInto(ctx context.Context, allowed ranges, pass *job.Pass, since time.Time) error {
+	pass.ID, pass.Pages = t.Attempt.Batch.ID, job.PageChunks{}
 	filter := FilterOf(*pass, job.Lease{Since: since, ComparedSince: t.Ledger.Scope.Kept, Zones: t.writerZones()})
 	var bounds []schema.Key
 	err := t.ReadNow(ctx, func(snapshot *postgres.Snapshot) (err error) {
@@ -119,10 +134,16 @@ func (t *Table) split(ctx context.Context, pass *job.Pass, since time.Time) erro
 		if bounds, pass.Rows, err = snapshot.Split(ctx, filter, t.Config.Backfill.ChunkRows); err != nil {
 			return err
 		}
-		pass.Baseline, err = snapshot.Baseline(ctx)
+		pass.Chunks = len(bounds) + 1
+		if pass.Baseline, err = snapshot.Baseline(ctx); err != nil || allowed == keysOnly {
+			return err
+		}
+		if pass.Pages, err = snapshot.SplitByPages(ctx, filter, *pass); pass.Pages.Count > 0 {
+			bounds, pass.Chunks = nil, pass.Pages.Count+1 // The last stands for the key ranges, until they are known.
+		}
 		return err
 	})
-	if pass.Chunks = len(bounds) + 1; len(bounds) > 0 {
+	if len(bounds) > 0 {
 		t.Attempt.SetList(chunksList(pass.Kind), bounds)
 	}
 	return err

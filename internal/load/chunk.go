@@ -25,6 +25,9 @@ func Chunk(ctx context.Context, p *Pipeline, step job.Step) (job.Report, error) 
 	default:
 		a.Batch.Force = step.Pass.Kind == job.Reread || step.Pass.Kind == job.Fill
 	}
+	if step.Pass.Pages.Count > 0 {
+		return a.loadByPages(ctx)
+	}
 	return a.loadRange(ctx, func(ctx context.Context, snapshot *postgres.Snapshot, filter postgres.Filter) error {
 		return a.Fetch(ctx, snapshot, filter)
 	})

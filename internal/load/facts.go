@@ -132,6 +132,11 @@ func (t *Table) splitAgainIfRelabelled(ctx context.Context) error {
 	if was == nil || t.Ledger.Pass == nil || !t.Relation.HasEnumKey() || !t.structure.Since(was.Structure).Redefined {
 		return nil
 	}
+	return t.splitAgain(ctx)
+}
+
+// splitAgain adds to the batch that the pass under way starts again, with new key ranges.
+func (t *Table) splitAgain(ctx context.Context) error {
 	pass := *t.Ledger.Pass
 	t.Attempt.SetList(chunksList(pass.Kind), nil)
 	if pass.Kind == job.Backfill {

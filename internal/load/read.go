@@ -71,10 +71,14 @@ func (p *Pipeline) Options(table config.Table) batch.Options {
 
 // Bounds returns the key range of the attempt's chunk, which is one of a list's n.
 func (a *Attempt) Bounds(ctx context.Context, list string, n int) (schema.Range, error) {
+	return a.boundsAt(ctx, list, a.Index, n)
+}
+
+func (a *Attempt) boundsAt(ctx context.Context, list string, i, n int) (schema.Range, error) {
 	if n == 1 {
 		return schema.Range{}, nil
 	}
-	within, found, err := a.Replica.RangeAt(ctx, list, a.Index)
+	within, found, err := a.Replica.RangeAt(ctx, list, i)
 	if err == nil && found != n-1 {
 		err = fault.New(fault.Fenced, fmt.Sprintf("_tm_keys has %d of the %d bounds that split %s", found, n-1, a.Config.ID()),
 			"if that table was edited, run `tidemark reload` to plan afresh")
