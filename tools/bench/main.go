@@ -16,7 +16,7 @@ import (
 )
 
 // A part is a group of measurements that can be left out.
-const parts = "read,backfill,reconcile,window,books,xmin,proof,snowflake,drift,growth,day,log,groups"
+const parts = "read,backfill,reconcile,window,books,xmin,proof,snowflake,drift,growth,day,log,uuid,ticks,groups"
 
 type options struct {
 	rows, runs, largeRows int
@@ -60,7 +60,8 @@ func run(ctx context.Context, o options) error {
 	if o.members > 0 {
 		return measureOneGroup(ctx, cluster, o.members)
 	}
-	if slices.ContainsFunc(o.parts, func(part string) bool { return !slices.Contains([]string{"drift", "growth", "day", "log", "groups"}, part) }) {
+	ownTables := []string{"drift", "growth", "day", "log", "uuid", "ticks", "groups"}
+	if slices.ContainsFunc(o.parts, func(part string) bool { return !slices.Contains(ownTables, part) }) {
 		if err := measureBookings(ctx, cluster, o); err != nil {
 			return err
 		}
@@ -82,6 +83,16 @@ func run(ctx context.Context, o options) error {
 	}
 	if slices.Contains(o.parts, "log") {
 		if err := measureLog(ctx, o); err != nil {
+			return err
+		}
+	}
+	if slices.Contains(o.parts, "uuid") {
+		if err := measureRandomKeys(ctx, o.rows); err != nil {
+			return err
+		}
+	}
+	if slices.Contains(o.parts, "ticks") {
+		if err := measureTicks(ctx, cluster); err != nil {
 			return err
 		}
 	}
