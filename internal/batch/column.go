@@ -34,6 +34,7 @@ type column struct {
 	wireSize int
 	seed     uint64
 	inKey    bool
+	shortcut shortcut
 	// size is the length of a number in the page.
 	size int
 	// original is the source's text of the last value that did not fit. It may point into the row.
@@ -56,6 +57,7 @@ func newColumn(c schema.Column, o Options) (column, error) {
 		convert:  converter(c, o),
 		wireSize: wireSizes[c.Wire],
 		seed:     columnSeed(c),
+		shortcut: shortcutFor(c),
 		size:     numberSize(c.Type),
 	}
 	result.boolean = c.Type.Kind == schema.Bool

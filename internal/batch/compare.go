@@ -36,9 +36,11 @@ func NewDigester(layout schema.Layout, o Options, each func(Digest) error) Strea
 	}
 	var rawKey []byte
 	return NewRows(len(layout.Columns), func(cells [][]byte) error {
-		d.reset()
-		if err := d.decode(cells); err != nil {
-			return err
+		if !d.hashUsual(cells) {
+			d.reset()
+			if err := d.decode(cells); err != nil {
+				return err
+			}
 		}
 		rawKey = appendRawKey(rawKey[:0], layout.Key, cells)
 		return each(Digest{Row: d.rowHash, Key: d.keyHash, RawKey: rawKey, Cells: cells})

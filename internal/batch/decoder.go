@@ -70,12 +70,16 @@ func (d *decoder) decode(cells [][]byte) error {
 		}
 		size += len(c.values)
 	}
+	d.setHashes(rowSum, keySum)
+	d.rows, d.bytes = d.rows+1, size
+	return nil
+}
+
+func (d *decoder) setHashes(rowSum, keySum uint64) {
 	d.rowHash = finish(rowSum)
 	if len(d.layout.Key) > 0 {
 		d.keyHash = finish(keySum)
 	}
-	d.rows, d.bytes = d.rows+1, size
-	return nil
 }
 
 func (d *decoder) reset() {

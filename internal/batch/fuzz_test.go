@@ -59,7 +59,8 @@ func FuzzDecoder(f *testing.F) {
 		o := Options{MaskKey: maskKey, UUIDAsText: split%2 == 0}
 		for _, stream := range [][]byte{data, encode([][]byte{data})} {
 			var digested int64
-			whole := feed(NewDigester(layout, o, func(Digest) error { digested++; return nil }), stream)
+			var last Digest
+			whole := feed(NewDigester(layout, o, func(d Digest) error { digested, last = digested+1, d; return nil }), stream)
 
 			w := NewWriter(layout, o)
 			w.create = func(string) (io.WriteCloser, error) { return discard{}, nil }
@@ -67,6 +68,7 @@ func FuzzDecoder(f *testing.F) {
 			_, _ = pieces.Write(stream[:at])
 			require.Equal(t, whole == nil, feed(pieces, stream[at:]) == nil)
 			require.Equal(t, digested, w.Rows())
+			require.Equal(t, [2]int64{w.decoder.rowHash, w.decoder.keyHash}, [2]int64{last.Row, last.Key})
 			if originals := w.decoder.originals.json; len(originals) > 0 {
 				require.True(t, json.Valid(originals), "%s", originals)
 			}

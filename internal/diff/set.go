@@ -12,6 +12,7 @@ import (
 	"io"
 	"math/bits"
 	"os"
+	"slices"
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/schema"
@@ -96,36 +97,48 @@ func (s *Set) Each(_ context.Context, buckets []int, each func(hash int64, key f
 	for _, bucket := range buckets {
 		wanted[bucket] = true
 	}
-	reader := bufio.NewReaderSize(io.NewSectionReader(s.file, 0, 1<<62), bufferSize)
+	reader := io.NewSectionReader(s.file, 0, 1<<62)
 	var raw []byte
 	key := func() schema.Key {
 		key, failure := s.decode(raw)
 		err = errors.Join(err, failure)
 		return key
 	}
+	var window []byte
+	var used int
 	for n := s.Len(); n > 0 && err == nil; n-- {
-		header, failure := reader.Peek(headerSize)
-		if failure != nil {
-			return DiskError(failure)
+		if len(window)-used < headerSize || len(window)-used < recordSize(window[used:]) {
+			var failure error
+			if window, failure = refill(reader, window, used); failure != nil {
+				return DiskError(failure)
+			}
+			used = 0
 		}
-		hash, size := int64(binary.LittleEndian.Uint64(header)), headerSize+int(binary.LittleEndian.Uint32(header[8:]))
-		if !wanted[hash&int64(len(wanted)-1)] {
-			_, failure = reader.Discard(size)
-		} else if raw, failure = readRecord(reader, raw, size); failure == nil {
+		record := window[used:]
+		size := recordSize(record)
+		if hash := int64(binary.LittleEndian.Uint64(record)); wanted[hash&int64(len(wanted)-1)] {
+			raw = record[headerSize:size]
 			each(hash, key)
 		}
-		if failure != nil {
-			return DiskError(failure)
-		}
+		used += size
 	}
 	return err
 }
 
-func readRecord(reader *bufio.Reader, raw []byte, size int) ([]byte, error) {
-	_, _ = reader.Discard(headerSize) // It has been peeked.
-	raw = append(raw[:0], make([]byte, size-headerSize)...)
-	_, err := io.ReadFull(reader, raw)
-	return raw, err
+func recordSize(header []byte) int { return headerSize + int(binary.LittleEndian.Uint32(header[8:])) }
+
+// refill drops the used start of a window, and reads on until it begins with a whole record.
+func refill(file io.Reader, window []byte, used int) ([]byte, error) {
+	window = append(window[:0], window[used:]...)
+	for len(window) < headerSize || len(window) < recordSize(window) {
+		window = slices.Grow(window, bufferSize/2)
+		n, err := file.Read(window[len(window):cap(window)])
+		if n == 0 {
+			return nil, err
+		}
+		window = window[:len(window)+n]
+	}
+	return window, nil
 }
 
 // Close removes the file.
