@@ -24,6 +24,7 @@ var ErrNoDifference = errors.New("no difference")
 // CompareRange compares one key range, and repairs the rows that are missing or changed. Rows that are gone are
 // only listed: they are deleted once all ranges have been counted against `deletes.max`.
 func CompareRange(ctx context.Context, p *load.Pipeline, step job.Step) (job.Report, error) {
+	ctx = warehouse.Followed(ctx)
 	r := &rangeRepair{Attempt: p.NewAttempt(step, "repair"), comparison: *step.Job.Comparison}
 	if err := r.count(r.Run(ctx, func() error { return r.fill(ctx) })); err != nil {
 		return job.Report{}, err

@@ -48,6 +48,13 @@ func inline(statement string, args []string) (string, []string) {
 }
 
 func (s *session) Exec(ctx context.Context, statement string, args ...string) (int64, error) {
+	if statement == "COMMIT" && s.mayPutOffCheckpoint(ctx) {
+		return 0, s.commitToLog(ctx)
+	}
+	return s.exec(ctx, statement, args...)
+}
+
+func (s *session) exec(ctx context.Context, statement string, args ...string) (int64, error) {
 	var result sqldriver.Result
 	err := s.run(ctx, func() (err error) {
 		result, err = s.conn.ExecContext(ctx, statement, named(args))
