@@ -154,6 +154,7 @@ func TooLong(table string, limit time.Duration) error {
 }
 
 func (c *closing) storeEvidence(ctx context.Context) (job.Report, error) {
+	c.attempt.Replica.Renew() // An older session may miss a repair that another has committed.
 	if err := c.measureTarget(ctx); err != nil {
 		return job.Report{}, err
 	}

@@ -38,6 +38,7 @@ func (a *attempt) storeEvidence(ctx context.Context) (warnings []string, _ error
 	if a.closing == nil || !a.loads() || len(a.members) == 0 {
 		return nil, nil
 	}
+	a.pipeline.Store.Renew() // An older session may miss the cut.
 	err := forEach(ctx, a.members, func(ctx context.Context, m *member) error {
 		return m.load.close.MeasureTarget(ctx, m.load.Head, a.held)
 	})
