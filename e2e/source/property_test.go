@@ -201,7 +201,7 @@ func (w *workload) disturb() {
 	jobs := [][]string{{"reconcile", "--level", "hashes"}, {"reconcile", "--level", "quick"}, {"close", "2020-01"}}
 	job := w.Start(jobs[w.IntN(len(jobs))]...)
 	w.Eventually("the job reads", func() bool {
-		return job.Exited() || w.DB.Value(w.T, "SELECT count(*) > 0 "+ours+" AND query LIKE 'COPY%'") == "t"
+		return job.Exited() || w.DB.Value(w.T, "SELECT count(*) > 0 "+ours+` AND query ~ '^(COPY|SELECT ")'`) == "t"
 	})
 	for range 3 {
 		for _, s := range w.subjects {
