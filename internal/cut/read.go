@@ -232,7 +232,16 @@ func (r *reader) outsideWindow(ctx context.Context, keys []schema.Key) ([]schema
 
 // readKeys reads the rows with some keys, and notes those that have gone.
 func (r *reader) readKeys(ctx context.Context, keys []schema.Key) error {
-	toLoad, gone, err := r.batch.SortKeys(ctx, r.snapshot, load.Distinct(keys))
+	if keys = load.Distinct(keys); r.window == nil && r.byKey == nil && !r.repairs {
+		unread, err := r.rows.CopyPresent(ctx, keys)
+		if err != nil {
+			return err
+		}
+		if r.byKey, keys = load.Without(keys, unread), unread; len(keys) == 0 {
+			return nil
+		}
+	}
+	toLoad, gone, err := r.batch.SortKeys(ctx, r.snapshot, keys)
 	if err != nil {
 		return err
 	}

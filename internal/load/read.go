@@ -87,13 +87,25 @@ func (a *Attempt) boundsAt(ctx context.Context, list string, i, n int) (schema.R
 }
 
 // fetchKeys reads the rows with these keys that `since` admits or the replica has, and lists those that have gone.
-func (a *Attempt) fetchKeys(ctx context.Context, snapshot *postgres.Snapshot, keys []schema.Key) error {
+func (a *Attempt) fetchKeys(ctx context.Context, snapshot *postgres.Snapshot, keys []schema.Key) (err error) {
+	rows := a.NewRows(snapshot)
+	defer func() {
+		if err != nil {
+			rows.Abort()
+		}
+	}()
+	if keys, err = rows.CopyPresent(ctx, keys); err != nil {
+		return err
+	}
 	toLoad, gone, err := a.SortKeys(ctx, snapshot, keys)
 	if err != nil {
 		return err
 	}
 	a.ListDeletes(ledger.SyncDeletes, gone)
-	return a.Fetch(ctx, snapshot, ByKeys(toLoad, postgres.Filter{})...)
+	if err := rows.Copy(ctx, ByKeys(toLoad, postgres.Filter{})...); err != nil {
+		return err
+	}
+	return rows.Close()
 }
 
 // SortKeys divides distinct keys into those whose rows to load, and those whose rows to delete. It reuses the slice.

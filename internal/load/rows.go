@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidemark-dev/tidemark/internal/batch"
 	"github.com/tidemark-dev/tidemark/internal/postgres"
+	"github.com/tidemark-dev/tidemark/internal/schema"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 	"github.com/tidemark-dev/tidemark/job"
 )
@@ -37,6 +39,29 @@ func (r *Rows) Copy(ctx context.Context, filters ...postgres.Filter) error {
 		}
 	}
 	return nil
+}
+
+// CopyPresent reads the admitted rows of sorted, distinct keys, if counting them can show that none is missing.
+// It returns the keys that it has not read, for SortKeys. That spares most keys a look-up of their own.
+func (r *Rows) CopyPresent(ctx context.Context, keys []schema.Key) (unread []schema.Key, _ error) {
+	if !r.snapshot.Unique || !r.snapshot.HasPlainKey() {
+		return slices.Clone(keys), nil
+	}
+	admitted := postgres.Filter{Since: r.attempt.Lease.Since}
+	for _, filter := range ByKeys(keys, admitted) {
+		before := r.Count()
+		if err := r.Copy(ctx, filter); err != nil {
+			return nil, err
+		}
+		if r.Count()-before < int64(len(filter.Keys)) {
+			present, err := KeysAmong(ctx, r.snapshot, filter.Keys, admitted)
+			if err != nil {
+				return nil, err
+			}
+			unread = append(unread, Without(slices.Clone(filter.Keys), present)...)
+		}
+	}
+	return unread, nil
 }
 
 // Count is how many rows have been read.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/observe"
@@ -52,12 +53,13 @@ func peek(ctx context.Context, conn *pgx.Conn, slot, publication string, upTo ui
 	rows, _ := conn.Query(ctx, `SELECT data FROM pg_logical_slot_peek_binary_changes($1, $2::text::pg_lsn, $3, 'proto_version', '1', 'publication_names', $4)`,
 		slot, pglogrepl.LSN(upTo).String(), limit, publication)
 	defer rows.Close()
+	var data pgtype.DriverBytes
+	var change rowChange
 	for ; rows.Next(); read++ {
-		var data []byte
 		if err := rows.Scan(&data); err != nil {
 			return read, err
 		}
-		message, err := pglogrepl.Parse(data)
+		message, err := change.parse(data)
 		if err != nil {
 			return read, fmt.Errorf("decode the log: %w", err)
 		}
@@ -116,15 +118,13 @@ func (d *decoder) take(message pglogrepl.Message) {
 		d.xids = append(d.xids, int64(m.Xid))
 	case *pglogrepl.CommitMessage:
 		d.End = uint64(m.TransactionEndLSN)
-	case *pglogrepl.InsertMessage:
-		d.note(m.RelationID, m.Tuple, nil)
-	case *pglogrepl.UpdateMessage:
-		d.note(m.RelationID, m.NewTuple, m.OldTuple)
-		if m.OldTuple != nil {
-			d.note(m.RelationID, m.OldTuple, nil)
+	case *rowChange:
+		if m.kind != pglogrepl.MessageTypeDelete {
+			d.note(m.relation, m.current, m.old)
 		}
-	case *pglogrepl.DeleteMessage:
-		d.note(m.RelationID, m.OldTuple, nil)
+		if m.kind == pglogrepl.MessageTypeDelete || len(m.old) > 0 {
+			d.note(m.relation, m.old, nil)
+		}
 	case *pglogrepl.TruncateMessage:
 		d.Unlisted = true
 	}
@@ -139,29 +139,22 @@ func (d *decoder) learn(m *pglogrepl.RelationMessage) {
 }
 
 // note keeps a tuple's key. An unchanged TOAST value in it is taken from the old tuple.
-func (d *decoder) note(relation uint32, tuple, old *pglogrepl.TupleData) {
+func (d *decoder) note(relation uint32, row, old tuple) {
 	parts := make([]string, len(d.key))
 	for i, at := range d.places[relation] {
-		text, ok := cell(tuple, at)
-		if !ok {
-			text, ok = cell(old, at)
+		text := row.cell(at)
+		if text == nil {
+			text = old.cell(at)
 		}
 		// A key that is not UTF-8 would fail every reading of this stretch, even after its row is corrected.
-		if !ok || len(d.Keys) >= d.room || !utf8.ValidString(text) {
+		if text == nil || len(d.Keys) >= d.room || !utf8.Valid(text) {
 			d.Unlisted = true
 			return
 		}
-		parts[i] = text
+		parts[i] = string(text)
 	}
 	if id := strings.Join(parts, "\x00"); !d.seen[id] {
 		d.seen[id] = true
 		d.Keys = append(d.Keys, parts)
 	}
-}
-
-func cell(tuple *pglogrepl.TupleData, at int) (string, bool) {
-	if tuple == nil || at < 0 || at >= len(tuple.Columns) || tuple.Columns[at].DataType != pglogrepl.TupleDataTypeText {
-		return "", false
-	}
-	return string(tuple.Columns[at].Data), true
 }

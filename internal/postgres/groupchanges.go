@@ -155,12 +155,8 @@ func (s *sharedDecoder) take(message pglogrepl.Message) {
 		s.end = uint64(m.TransactionEndLSN)
 	case *pglogrepl.RelationMessage:
 		relations = []uint32{m.RelationID}
-	case *pglogrepl.InsertMessage:
-		relations = []uint32{m.RelationID}
-	case *pglogrepl.UpdateMessage:
-		relations = []uint32{m.RelationID}
-	case *pglogrepl.DeleteMessage:
-		relations = []uint32{m.RelationID}
+	case *rowChange:
+		relations = []uint32{m.relation}
 	case *pglogrepl.TruncateMessage:
 		relations = m.RelationIDs
 	}

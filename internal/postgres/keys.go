@@ -114,8 +114,46 @@ func attributeNames(attributes []mapping.Attribute) []string {
 	return list
 }
 
+// HasPlainKey reports whether each key has one spelling, which is the same in the log, the source and the replica.
+func (r *Relation) HasPlainKey() bool {
+	return !slices.ContainsFunc(r.Layout.KeyColumns(), func(c schema.Column) bool {
+		return c.Type.Kind != c.Wire || !c.Wire.IsInteger() && c.Wire != schema.UUID
+	})
+}
+
+// plainKeys returns nil if a text is not what a plain key's column would print, as after a change of its type.
+func (r *Relation) plainKeys(texts [][]string) []schema.Key {
+	columns, keys := r.Layout.KeyColumns(), make([]schema.Key, len(texts))
+	for i, parts := range texts {
+		if len(parts) != len(columns) {
+			return nil
+		}
+		for n, part := range parts {
+			if !isPlain(part, columns[n].Wire) {
+				return nil
+			}
+		}
+		keys[i] = schema.Key(`["` + strings.Join(parts, `","`) + `"]`)
+	}
+	return keys
+}
+
+func isPlain(text string, kind schema.Kind) bool {
+	if kind == schema.UUID {
+		return uuidPattern.MatchString(text)
+	}
+	var room [20]byte
+	n, err := strconv.ParseInt(text, 10, 64)
+	return err == nil && string(strconv.AppendInt(room[:0], n, 10)) == text
+}
+
 // Respell turns keys in PostgreSQL's text form into Keys, by reading them the way rows are read.
 func (s *Snapshot) Respell(ctx context.Context, texts [][]string) (keys []schema.Key, err error) {
+	if s.HasPlainKey() {
+		if keys := s.plainKeys(texts); keys != nil {
+			return keys, nil
+		}
+	}
 	columns := s.Layout.KeyColumns()
 	texts = slices.DeleteFunc(slices.Clone(texts), s.lacksLabel)
 	// No table is read.
