@@ -87,6 +87,8 @@ type Request struct {
 	Compared bool `json:"compared,omitempty"`
 	// ComparedSeq is the last receipt when that comparison began. Level is its level.
 	ComparedSeq int64 `json:"compared_seq,omitempty"`
+	// KeepDeletes tells it to leave the pending deletes to the next job.
+	KeepDeletes bool `json:"keep_deletes,omitempty"`
 
 	Actor Actor `json:"actor,omitzero"`
 }

@@ -124,7 +124,7 @@ func (t *table) takeMemberResult(ctx workflow.Context, r *running, result Result
 	case r.cancelledBy != nil && result.Ending != job.Succeeded, result.Ending == job.Cancelled:
 		report.Ending, report.Hold = job.Cancelled, nil
 		report.Error = "the " + r.Job.Request.Name() + " of " + m.id() + " was cancelled; finished batches are kept"
-		t.discardForMember(r.Job, m, *cmp.Or(r.cancelledBy, &job.Actor{Client: "a cancellation in Temporal"}))
+		t.discardForMember(r.Job, m, *cmp.Or(r.cancelledBy, cancelledInTemporal()))
 	case result.Yielded:
 		t.MemberQueue = slices.Insert(t.MemberQueue, 0, r.Ticket)
 		return

@@ -96,9 +96,12 @@ func (t *table) discard(ctx workflow.Context, cancelled *Ticket, actor job.Actor
 	return ticket
 }
 
+// cancelledInTemporal is the actor of Request Cancellation. That is no decision to keep rows that the source has deleted.
+func cancelledInTemporal() *job.Actor { return &job.Actor{Client: "a cancellation in Temporal"} }
+
 // discardOf also ends a comparison that had only its deletes left, which would otherwise run and be held again.
 func discardOf(cancelled job.Job, actor job.Actor) job.Request {
-	request := job.Request{Kind: job.Discard, Actor: actor}
+	request := job.Request{Kind: job.Discard, Actor: actor, KeepDeletes: actor == *cancelledInTemporal()}
 	if c := cancelled.Comparison; c != nil && c.Next == c.Ranges && cancelled.Request.Where == "" {
 		request.Compared, request.ComparedSeq, request.Level = true, c.Seq, c.Level
 	}

@@ -28,7 +28,7 @@ func (t *table) takeResult(ctx workflow.Context, result Result) {
 	}
 	t.noticeLoad(ctx, r.Ticket)
 	if result.Ending == job.Cancelled && r.cancelledBy == nil && readsRows(r.Ticket) && !t.release1.repeating() {
-		r.cancelledBy = &job.Actor{Client: "a cancellation in Temporal"}
+		r.cancelledBy = cancelledInTemporal()
 	}
 	switch {
 	case r.cancelledBy != nil && result.Ending != job.Succeeded:

@@ -31,7 +31,7 @@ func (t *table) shutDown(ctx workflow.Context) {
 	t.MemberQueue = nil
 	for _, r := range append(slices.Clone(t.memberJobs), t.running) {
 		if r != nil {
-			r.cancelledBy = &job.Actor{Client: "a cancellation in Temporal"}
+			r.cancelledBy = cancelledInTemporal()
 		}
 	}
 }

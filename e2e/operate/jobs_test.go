@@ -7,7 +7,9 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflow/v1"
 
+	"github.com/tidemark-dev/tidemark/internal/testenv/pgtest"
 	"github.com/tidemark-dev/tidemark/internal/testenv/rig"
+	"github.com/tidemark-dev/tidemark/internal/testenv/snowtest"
 )
 
 func TestEachJobHasItsOwnTypeAndDoesNothingIfItIsReset(t *testing.T) {
@@ -71,4 +73,27 @@ func TestCancellingAReloadsWorkflowDropsTheReload(t *testing.T) {
 	c.AwaitIdle("items")
 	r.Configure(items)
 	require.Zero(t, r.Sync().RowsRead)
+}
+
+func TestCancellingASyncsWorkflowLosesNoDelete(t *testing.T) {
+	t.Parallel()
+	r := rig.On(t, rig.Snowflake, pgtest.NewCluster(t, pgtest.Options{}).New(t))
+	r.SourceURL = r.DB.URL
+	r.Items("items", 20)
+	r.Configure("name: items, changes: log")
+	_, c := serve(r)
+	r.Sync()
+	r.Exec("DELETE FROM items WHERE id = 1")
+	// By now the slot has moved past the delete, which is only in the list of pending keys.
+	stall := r.Snow.Inject(snowtest.Fault{Match: `^DELETE FROM "LANDING"."ITEMS"`, Kind: snowtest.Stall})
+	sync := r.Start("sync", "--json")
+	r.Eventually("the sync deletes", func() bool { return stall.Count() > 0 })
+	described, err := c.DescribeWorkflowExecution(t.Context(), tableID("items"), "")
+	require.NoError(t, err)
+	require.NoError(t, c.CancelWorkflow(t.Context(), described.GetPendingChildren()[0].GetWorkflowId(), ""))
+	require.Equal(t, "cancelled", sync.Tables(1)[0].Outcome)
+
+	next := r.Sync()
+	r.RequireEqual("items")
+	require.Empty(t, next.Verified.Unverified)
 }

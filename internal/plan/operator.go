@@ -122,6 +122,6 @@ func Cancel(f TableFacts) (cancel ledger.Cancel, due bool) {
 	if request := f.Job.Request; request.Compared {
 		cancel = ledger.Cancel{Compared: request.Level, Seq: request.ComparedSeq}
 	}
-	left := f.Ledger.Pass != nil && f.Ledger.Pass.Optional || len(f.Ledger.PendingDeletes) > 0
+	left := f.Ledger.Pass != nil && f.Ledger.Pass.Optional || len(f.Ledger.PendingDeletes) > 0 && !f.Job.Request.KeepDeletes
 	return cancel, left && !slices.ContainsFunc(Holds(f), func(h job.Hold) bool { return h.Reason != job.RowCount })
 }
