@@ -46,10 +46,12 @@ lint: ## Check formatting, vet, lint, and that workflows are deterministic
 demo: build ## Replicate a throwaway PostgreSQL, break things and recover
 bench: build ## Measure speed and memory beside the baselines (flags in ARGS)
 chaos: build ## Inject faults and check the promises (flags in ARGS)
-bench chaos: EXTRA_TOOLS = temporal
+bench: EXTRA_TOOLS = temporal
+chaos: EXTRA_TOOLS = temporal weed
+chaos: EXTRA_ARGS = -release "$$(scripts/build-release)"
 demo bench chaos:
 	@scripts/ensure postgres $(EXTRA_TOOLS)
-	TIDEMARK_BIN='$(CURDIR)/bin/tidemark' go run ./tools/$@ $(ARGS)
+	TIDEMARK_BIN='$(CURDIR)/bin/tidemark' go run ./tools/$@ $(EXTRA_ARGS) $(ARGS)
 
 dist: LDFLAGS += -s -w
 dist: build ## Pack a release archive into dist/

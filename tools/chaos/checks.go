@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 )
 
 // row is what the checks know of a row. Every write gives it a higher version.
@@ -86,8 +88,25 @@ func checkEqual(differences []string) error {
 
 // outcome is a command's JSON for one table.
 type outcome struct {
-	RowsRead int64 `json:"rows_read"`
-	Hold     struct{ Reason, Cause string }
+	Table         string
+	RowsRead      int64      `json:"rows_read"`
+	LoadedThrough *time.Time `json:"loaded_through"`
+	Hold          struct{ Reason, Cause string }
+	Warnings      []string
+}
+
+// failingMember is the hold of a group that waits for one of its tables.
+const failingMember = "member"
+
+// merge makes one outcome of a group's. It has the hold that caused the others.
+func merge(outcomes []outcome) (all outcome) {
+	for _, o := range outcomes {
+		all.RowsRead, all.Warnings = all.RowsRead+o.RowsRead, append(all.Warnings, o.Warnings...)
+		if o.Hold.Reason != "" && (all.Hold.Reason == "" || all.Hold.Reason == failingMember) {
+			all.Hold = o.Hold
+		}
+	}
+	return all
 }
 
 // memory is what Temporal knows of a table, as far as the faults let one tell.
@@ -107,9 +126,11 @@ const (
 
 // judge checks how a job's command ended, and returns what that shows of Temporal's memory.
 // A failure is allowed, since faults cause them.
-func (m memory) judge(code int, o outcome) (memory, error) {
+func (m memory) judge(code int, o outcome, slotLost bool) (memory, error) {
 	switch {
-	case code == exitFailed:
+	case slices.ContainsFunc(o.Warnings, func(w string) bool { return strings.Contains(w, "remainder") }):
+		return m, fmt.Errorf("a close found a remainder: %q", o.Warnings)
+	case code == exitFailed, code == exitHeld && o.Hold.Reason == failingMember:
 		return m, nil
 	case code == 0 && m == wiped:
 		return m, fmt.Errorf("no hold: Temporal's state was wiped, yet a job succeeded and read %d rows", o.RowsRead)
@@ -117,6 +138,8 @@ func (m memory) judge(code int, o outcome) (memory, error) {
 		return intact, nil
 	case code != exitHeld:
 		return m, fmt.Errorf("exit code %d", code)
+	case slotLost && m != wiped && o.Hold.Reason == "slot":
+		return m, nil
 	case m == intact || o.Hold.Reason != "no_state":
 		return m, fmt.Errorf("needless hold (%s): %s", o.Hold.Reason, o.Hold.Cause)
 	case m == wiped && o.RowsRead > 0:

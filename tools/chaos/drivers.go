@@ -3,53 +3,93 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 )
 
-// drivers run one job over and over, on each table by itself, so that a table that waits out a timeout
-// leaves the others to aim at.
-type drivers struct {
-	lane    *lane
-	job     []string
+// task gives a unit's next command. None stands for a tick of its schedule.
+type task func(*unit) []string
+
+func syncCommand(*unit) []string { return []string{"sync"} }
+func onlyTicks(*unit) []string   { return nil }
+func repairs(u *unit) []string   { return u.repair }
+
+func mostlyTicks(u *unit) []string {
+	if rand.IntN(8) == 0 {
+		return syncCommand(u)
+	}
+	return nil
+}
+
+// driver runs a task over and over on one unit, so that a unit that waits out a timeout leaves the others to aim at.
+type driver struct {
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 }
 
-func (d *drivers) start() {
-	ctx, cancel := context.WithCancel(d.lane.ctx)
-	d.cancel = cancel
-	for _, t := range d.lane.tables {
-		d.running.Go(func() {
-			for ctx.Err() == nil {
-				d.lane.attempt(ctx, t, d.job)
-			}
-		})
+// stop kills the command. Its job carries on in the workers.
+func (d *driver) stop() {
+	if d.cancel != nil {
+		d.cancel()
 	}
-}
-
-// stop kills the commands. Their jobs carry on in the workers.
-func (d *drivers) stop() {
-	d.cancel()
 	d.running.Wait()
 }
 
-// complete runs a job until it has succeeded on every table.
-func (l *lane) complete(job ...string) error {
+func (l *lane) drive(u *unit) {
+	ctx, cancel := context.WithCancel(l.ctx)
+	u.driver.cancel = cancel
+	u.driver.running.Go(func() {
+		for ctx.Err() == nil {
+			l.attempt(ctx, u, l.task(u))
+			// Jobs without a break would leave no processor for a recovery.
+			pause(ctx, rand.N(600*time.Millisecond))
+		}
+	})
+}
+
+func (l *lane) startDrivers(t task) {
+	l.task = t
+	for _, u := range l.units {
+		l.drive(u)
+	}
+}
+
+func (l *lane) stopDrivers() {
+	for _, u := range l.units {
+		u.driver.stop()
+	}
+}
+
+// awaitRecovery waits until a job has succeeded on every unit, so that faults do not only meet jobs that are failing already.
+func (l *lane) awaitRecovery() error {
+	var before []int64
+	for _, u := range l.units {
+		before = append(before, u.successes.Load())
+	}
+	for i, u := range l.units {
+		if !l.within(patience, func() bool { return u.successes.Load() > before[i] }) {
+			return l.stuck(fmt.Sprintf("no job of %s succeeded in %s without faults", u.id(), patience))
+		}
+	}
+	return nil
+}
+
+// complete runs a task until it has succeeded on every unit.
+func (l *lane) complete(t task) error { return l.completeOn(l.units, t) }
+
+func (l *lane) completeOn(units []*unit, t task) error {
 	ctx, cancel := context.WithTimeout(l.ctx, patience)
 	defer cancel()
 	var running sync.WaitGroup
-	for _, t := range l.tables {
+	for _, u := range units {
 		running.Go(func() {
-			for !l.attempt(ctx, t, job) {
+			for !l.attempt(ctx, u, t(u)) {
 				if !pause(ctx, 100*time.Millisecond) {
-					l.fail(l.stuck(fmt.Sprintf("%s of %s did not succeed in %s without faults", job[0], t.name, patience)))
+					l.fail(l.stuck(fmt.Sprintf("%s of %s did not succeed in %s without faults", nameOf(t(u)), u.id(), patience)))
 					return
 				}
 			}
@@ -59,48 +99,56 @@ func (l *lane) complete(job ...string) error {
 	return context.Cause(l.ctx)
 }
 
+func nameOf(command []string) string {
+	if command == nil {
+		return "a tick"
+	}
+	return command[0]
+}
+
 // attempt runs a job once, answers a hold that was due as an operator would, and reports success.
-func (l *lane) attempt(ctx context.Context, t *table, job []string) bool {
-	code, o := l.tidemark(ctx, slices.Concat(job, []string{t.name})...)
-	memory, err := t.memory.judge(code, o)
-	if err != nil {
-		l.fail(fmt.Errorf("%s of %s: %w", job[0], t.name, err))
+func (l *lane) attempt(ctx context.Context, u *unit, command []string) bool {
+	var code int
+	var outcomes []outcome
+	if command != nil {
+		code, outcomes = l.tidemark(ctx, slices.Concat(command, []string{u.argument()})...)
+	} else if code, outcomes = l.tick(ctx, u); code == noWorkflow {
+		l.attempt(ctx, u, syncCommand(u)) // Only a command starts one.
 		return false
 	}
-	if code == exitHeld {
-		if t.memory == wiped {
+	o := merge(outcomes)
+	memory, err := u.memory.judge(code, o, l.failedOver.Load() && u.hasSlot())
+	if err != nil {
+		l.fail(fmt.Errorf("%s of %s: %w", nameOf(command), u.id(), err))
+		return false
+	}
+	if code == exitHeld && o.Hold.Reason != failingMember {
+		if u.memory == wiped {
 			l.holdsDue.Add(-1)
 			l.count(heldOnWipe, 1)
 		}
-		l.tidemark(ctx, "reseed", t.name, "--from-target")
+		l.tidemark(ctx, "reseed", u.argument(), "--from-target")
 	}
-	if code == 0 && t.loaded && job[0] == "sync" && o.RowsRead > chunkRows {
-		l.count(largeSyncs, 1)
+	if code == 0 {
+		l.noteSuccess(u, command, outcomes)
 	}
-	t.memory, t.loaded = memory, t.loaded || code == 0
+	u.memory, u.loaded = memory, u.loaded || code == 0
 	return code == 0
 }
 
-// tidemark runs a command on one table. One that was killed counts as failed.
-func (l *lane) tidemark(ctx context.Context, args ...string) (code int, o outcome) {
-	var stdout, stderr bytes.Buffer
-	cmd := l.workers[0].command(ctx, append(args, "--json")...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	started, err := time.Now(), cmd.Run()
-	var compact bytes.Buffer
-	_ = json.Compact(&compact, stdout.Bytes()) // A command that fails early prints none.
-	fmt.Fprintf(l.commands, "%s to %s  %s: %v\n%s%s\n", started.Format(time.StampMilli), time.Now().Format(time.StampMilli),
-		strings.Join(args, " "), cmd.ProcessState, &stderr, &compact)
-	if ctx.Err() != nil {
-		return exitFailed, o
+func (l *lane) noteSuccess(u *unit, command []string, outcomes []outcome) {
+	u.successes.Add(1)
+	if u.loaded && (command == nil || command[0] == "sync") && merge(outcomes).RowsRead > chunkRows {
+		l.count(largeSyncs, 1)
 	}
-	if cmd.ProcessState == nil {
-		l.fail(err)
-		return exitFailed, o
+	if nameOf(command) == "close" {
+		l.count(closes, 1)
 	}
-	var report struct{ Tables []outcome }
-	if json.Unmarshal(stdout.Bytes(), &report) == nil && len(report.Tables) == 1 {
-		o = report.Tables[0]
+	for _, o := range outcomes {
+		for _, t := range u.tables {
+			if o.Table == "public."+t.name && o.LoadedThrough != nil {
+				t.told.Store(o.LoadedThrough)
+			}
+		}
 	}
-	return cmd.ProcessState.ExitCode(), o
 }

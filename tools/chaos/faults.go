@@ -18,6 +18,8 @@ type fault struct {
 	name string
 	// only is the one target that it applies to, if not both.
 	only rig.Target
+	// onS3 says that it needs an external stage.
+	onS3 bool
 	// weight is its share of a long run. Those that take seconds to recover from have less.
 	weight int
 	// rewinds says that Temporal loses state. A reconciliation would then hide what that did to syncs.
@@ -37,6 +39,15 @@ var faults = []fault{
 	{name: "connections stalled", weight: 3, inject: atRead(stallConnections)},
 	{name: "reply to COMMIT lost", only: rig.Snowflake, weight: 5, inject: loseCommitReply},
 	{name: "sessions expired", only: rig.Snowflake, weight: 5, inject: expireSessions},
+	{name: "reply to an S3 upload lost", only: rig.Snowflake, onS3: true, weight: 3, inject: loseUploadReply},
+	{name: "source failed over", weight: 1, inject: failOver},
+	{name: "DDL during a cut", weight: 3, inject: inCut(migrate)},
+	{name: "Reset of a job", weight: 3, inject: onJob(reset)},
+	{name: "Cancel of a job", weight: 3, inject: onJob(cancelRun)},
+	{name: "Terminate of a job", weight: 3, inject: onJob(terminate)},
+	{name: "Reset of a table or group", weight: 3, inject: onUnit(reset, doubtful)},
+	{name: "Cancel of a table or group", weight: 2, inject: onUnit(cancelRun, wiped)},
+	{name: "Terminate of a table or group", weight: 2, inject: onUnit(terminate, wiped)},
 	{name: "disk full", weight: 2, inject: atRead(fillDisk)},
 	{name: "Temporal's state wiped", weight: 1, rewinds: true, inject: afterHolds(inStep(wipeTemporal))},
 	{name: "Temporal's state restored", weight: 1, rewinds: true, inject: afterHolds(inStep(restoreTemporal))},
@@ -46,16 +57,20 @@ func kindsFor(target rig.Target) []fault {
 	return slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.only != "" && f.only != target })
 }
 
+func (l *lane) kinds() []fault {
+	return slices.DeleteFunc(kindsFor(l.target), func(f fault) bool { return f.onS3 && l.stage == nil })
+}
+
 // draw takes the next fault from a shuffled deck. The first deck has every kind once.
 func (l *lane) draw() fault {
 	for {
-		if i := slices.IndexFunc(l.deck, func(f fault) bool { return !f.rewinds || l.syncing() }); i >= 0 {
+		if i := slices.IndexFunc(l.deck, func(f fault) bool { return !f.rewinds || l.syncing }); i >= 0 {
 			f := l.deck[i]
 			l.deck = slices.Delete(l.deck, i, i+1)
 			return f
 		}
 		first := l.deck == nil
-		for _, f := range kindsFor(l.target) {
+		for _, f := range l.kinds() {
 			if first {
 				f.weight = 1
 			}
@@ -64,8 +79,6 @@ func (l *lane) draw() fault {
 		l.random.Shuffle(len(l.deck), func(i, j int) { l.deck[i], l.deck[j] = l.deck[j], l.deck[i] })
 	}
 }
-
-func (l *lane) syncing() bool { return l.drivers.job[0] == "sync" }
 
 // effectWait is how long a fault has to show its effect before it counts as a miss.
 const effectWait = 5 * time.Second
@@ -85,7 +98,7 @@ func killWorker(_ *lane, w *worker) (bool, error) {
 func freezeWorker(l *lane, w *worker) (bool, error) {
 	thaw := w.freeze()
 	length := heartbeatTimeout + between(l.random, 300*time.Millisecond, time.Duration(len(l.workers))*time.Second)
-	l.lasting.Go(func() {
+	l.frozen.Go(func() {
 		pause(l.ctx, length)
 		thaw()
 	})
@@ -95,7 +108,7 @@ func freezeWorker(l *lane, w *worker) (bool, error) {
 func restartSource(crash bool) func(*lane, read) (bool, error) {
 	return func(l *lane, r read) (bool, error) {
 		l.allowComparisons()
-		err := l.db.Cluster.Restart(crash)
+		err := l.db.Load().Cluster.Restart(crash)
 		close(r.held)
 		return l.happens(effectWait, r.ended), err
 	}

@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -13,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"go.temporal.io/sdk/client"
 
 	"github.com/tidemark-dev/tidemark/internal/testenv/pgtest"
 	"github.com/tidemark-dev/tidemark/internal/testenv/rig"
@@ -29,7 +30,7 @@ const (
 	patience = 2 * time.Minute
 )
 
-// lane is one target with its own source, Temporal and workers.
+// lane is one target with its own source, Temporal and workers. A long run has several of each target, in turn.
 type lane struct {
 	// ctx ends at the first violation, which is its cause.
 	ctx         context.Context
@@ -40,33 +41,45 @@ type lane struct {
 	random      *rand.Rand
 	closers     []func()
 
-	db *pgtest.DB
+	// number counts the lanes of its target, from 1.
+	number int
+
+	// db changes at a failover. failedOver says that there has been one in this round.
+	db         atomic.Pointer[pgtest.DB]
+	failedOver atomic.Bool
 	// snow and temporal are nil for DuckDB, whose only worker embeds Temporal.
 	snow     *snowtest.Server
 	temporal *temporaltest.Server
+	client   client.Client
+	// stage is nil unless it is on S3.
+	stage    *stage
+	hooks    *webhook
 	workers  []*worker
 	commands *os.File
 
-	tables []*table
+	// units are the lasting ones, and the round's own.
+	units, lasting []*unit
 	// guarded names the tables of which nobody has asked for a full read.
 	guarded atomic.Pointer[[]string]
 	// reads hands a read to a fault that is waiting for one.
-	reads   chan read
-	drivers *drivers
+	reads chan read
+	// task is what the drivers do. syncing says that it repairs nothing.
+	task    task
+	syncing bool
 	deck    []fault
 	backup  *backup
 	// holdsDue counts the wiped tables whose hold has not been seen yet.
 	holdsDue atomic.Int64
-	// lasting are the faults that go on while others are injected.
-	lasting sync.WaitGroup
+	// frozen waits for the thaws, since other faults are injected meanwhile.
+	frozen sync.WaitGroup
 	// sampling keeps samples in order, and apart from the replacing of a worker.
 	sampling sync.Mutex
 }
 
-func newLane(ctx context.Context, target rig.Target, binary, dir string, score *tally) *lane {
-	l := &lane{target: target, binary: binary, dir: dir, score: score, reads: make(chan read)}
+func newLane(ctx context.Context, target rig.Target, number int, binary, dir string, score *tally) *lane {
+	l := &lane{target: target, number: number, syncing: true, binary: binary, dir: dir, score: score, reads: make(chan read)}
 	l.ctx, l.fail = context.WithCancelCause(ctx)
-	l.random = rand.New(rand.NewPCG(score.seed, uint64(target[0])))
+	l.random = rand.New(rand.NewPCG(score.seed, uint64(target[0])+uint64(number)<<8))
 	l.guard(nil)
 	return l
 }
@@ -80,7 +93,7 @@ func (l *lane) run() error {
 	if cause := context.Cause(l.ctx); err != nil || !errors.Is(cause, context.Canceled) {
 		err = cause
 	}
-	l.lasting.Wait()
+	l.frozen.Wait()
 	for _, closer := range slices.Backward(l.closers) {
 		closer()
 	}
@@ -96,9 +109,14 @@ func (l *lane) open() error {
 		return err
 	}
 	l.onClose(cluster.Stop)
-	if l.db, err = cluster.CreateDatabase(""); err != nil {
+	db, err := cluster.CreateDatabase("")
+	if err != nil {
 		return err
 	}
+	l.db.Store(db)
+	l.hooks = startWebhook()
+	l.onClose(l.hooks.server.Close)
+	l.onClose(l.disconnect)
 	if l.commands, err = os.Create(l.path("commands.log")); err != nil {
 		return err
 	}
@@ -118,30 +136,12 @@ func (l *lane) open() error {
 		return err
 	}
 	l.onClose(l.temporal.Stop)
-	return errors.Join(l.addWorker(), l.addWorker())
-}
-
-func (l *lane) configure() error {
-	address, target := "", "duckdb: warehouse.duckdb"
-	if l.snow != nil {
-		address, target = fmt.Sprintf(", address: %q", l.temporal.Address), "snowflake: {dsn: '${SNOWFLAKE_DSN}'}"
-	}
-	text := fmt.Sprintf(`name: chaos
-temporal: {heartbeat_timeout: %s%s}
-source: {url: '${SOURCE_URL}', read_timeout: %s}
-target: {%s}
-defaults: {backfill: {chunk_rows: %d, parallel: 2}}
-tables:
-`, heartbeatTimeout, address, readTimeout, target, chunkRows)
-	for _, t := range l.tables {
-		changes := fmt.Sprintf("cursor: ts, overlap: %s", overlap)
-		if t.fromLog {
-			// The log has every version of a row, so in small batches it would be slow to catch up.
-			changes = fmt.Sprintf("changes: log, backfill: {chunk_rows: %d}", 5*chunkRows)
+	if l.number%2 == 1 {
+		if err := l.openStage(); err != nil {
+			return err
 		}
-		text += fmt.Sprintf("  - {name: %s, %s}\n", t.name, changes)
 	}
-	return os.WriteFile(l.path("tidemark.yaml"), []byte(text), 0o600)
+	return errors.Join(l.addWorker(), l.addWorker(), l.addWorker())
 }
 
 func (l *lane) path(name string) string { return filepath.Join(l.dir, name) }

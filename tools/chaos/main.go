@@ -27,6 +27,8 @@ type options struct {
 	faults  int
 	targets []rig.Target
 	limit   time.Duration
+	// release is the binary to upgrade from. Without one, that fault is left out.
+	release string
 	// trace receives a line for each fault and round.
 	trace io.Writer
 }
@@ -39,7 +41,8 @@ func main() {
 	o := options{trace: os.Stderr}
 	flag.Uint64Var(&o.seed, "seed", uint64(rand.Uint32()), "chooses the faults and the writes; random unless given")
 	flag.IntVar(&o.faults, "faults", 100, "faults to inject in all; 0 injects every kind once on each target")
-	flag.DurationVar(&o.limit, "limit", 20*time.Minute, "inject nothing after this long, check, and fail if faults are missing")
+	flag.DurationVar(&o.limit, "limit", 2*time.Hour, "inject nothing after this long, check, and fail if faults are missing")
+	flag.StringVar(&o.release, "release", "", "the last release's binary, to upgrade from in the middle of a job")
 	target := flag.String("target", "both", "duckdb, snowflake or both")
 	flag.Parse()
 	if o.targets = targetsByName[*target]; o.targets == nil || o.faults < 0 || flag.NArg() > 0 {
@@ -75,9 +78,14 @@ func run(ctx context.Context, o options) (*tally, error) {
 	lanes, ctx := errgroup.WithContext(ctx)
 	for _, target := range o.targets {
 		lanes.Go(func() error {
-			l := newLane(ctx, target, binary, filepath.Join(dir, string(target)), score)
-			if err := l.run(); err != nil {
-				return fmt.Errorf("%s: %w", target, err)
+			for n := 1; n == 1 || score.wantsMore(); n++ {
+				l := newLane(ctx, target, n, binary, filepath.Join(dir, fmt.Sprint(target, n)), score)
+				if err := l.run(); err != nil {
+					return fmt.Errorf("%s: %w", target, err)
+				}
+				if err := os.RemoveAll(l.dir); err != nil {
+					return err
+				}
 			}
 			return nil
 		})

@@ -6,23 +6,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"syscall"
+
+	"github.com/tidemark-dev/tidemark/internal/testenv/billing"
 )
 
-// The faults in a round: first among syncs, then among reconciliations.
 const (
-	syncFaults      = 24
-	reconcileFaults = 4
+	// The faults in a round: first among syncs, then among repairs.
+	syncFaults   = 36
+	repairFaults = 6
+	// faultsInBurst is how many come between two waits for the product to recover.
+	faultsInBurst = 9
+	// roundsInLane bounds what piles up in the target and in Temporal, and so the cost of a fault.
+	roundsInLane = 5
 )
-
-// lastingTables is how many tables live through all rounds. Each round adds one of its own to backfill.
-const lastingTables = 2
 
 func (l *lane) play() error {
 	if err := l.begin(); err != nil {
 		return err
 	}
-	for n := 1; n == 1 || l.score.wantsMore(); n++ {
+	for n := 1; n == 1 || n <= roundsInLane && l.score.wantsMore(); n++ {
 		if err := l.round(n); err != nil {
 			return fmt.Errorf("round %d: %w", n, err)
 		}
@@ -32,85 +36,135 @@ func (l *lane) play() error {
 }
 
 func (l *lane) begin() error {
-	events, logged := &table{name: "events"}, &table{name: "logged", fromLog: true}
-	l.tables = []*table{events, logged}
-	err := l.exec(fmt.Sprintf(`CREATE SEQUENCE versions; CREATE SEQUENCE ids START %d; %s; %s;
-		ALTER TABLE logged OWNER TO %[4]s; ALTER ROLE %[4]s REPLICATION; GRANT CREATE ON DATABASE %[5]s TO %[4]s`,
-		10*hotRows, events.creation(), logged.creation(), l.db.Reader, l.db.Name))
-	if err := errors.Join(err, l.configure()); err != nil {
+	l.lasting = lastingUnits()
+	l.units = slices.Clip(l.lasting)
+	db := l.db.Load()
+	err := l.exec(fmt.Sprintf("CREATE SEQUENCE versions; %s; ALTER ROLE %[2]s REPLICATION; GRANT CREATE ON DATABASE %s TO %[2]s; GRANT pg_read_all_stats TO %[2]s",
+		billing.Schema, db.Reader, db.Name))
+	if err := errors.Join(err, l.create(l.units...)); err != nil {
 		return err
 	}
-	for _, w := range l.workers {
-		if err := w.start(); err != nil {
-			return err
+	if l.score.release != "" && l.score.claim() {
+		err = l.upgrade()
+	} else {
+		err = errors.Join(l.configure(), l.startWorkers())
+	}
+	if err != nil {
+		return err
+	}
+	if err := l.complete(syncCommand); err != nil {
+		return err
+	}
+	l.hooks.forget()
+	return l.checkSynced()
+}
+
+func (l *lane) create(units ...*unit) error {
+	var statements string
+	for _, t := range tablesOf(units) {
+		if !t.isBilling() {
+			statements += t.creation()
+		}
+		if t.method == byLog {
+			statements += fmt.Sprintf("ALTER TABLE %s OWNER TO %s;", t.name, l.db.Load().Reader)
 		}
 	}
-	return l.complete("sync")
+	return l.exec(statements)
 }
 
 func (l *lane) round(n int) error {
-	fresh := &table{name: fmt.Sprintf("fresh_%d", n)}
-	l.tables = append(l.tables[:lastingTables], fresh)
+	fresh := freshUnit(n)
+	l.units = append(slices.Clip(l.lasting), fresh)
 	// Without this role, the writers' transactions hide when they began.
 	grant := "GRANT pg_read_all_stats TO "
 	if n%3 == 2 {
 		grant = "REVOKE pg_read_all_stats FROM "
 	}
-	if err := errors.Join(l.exec(fresh.creation()+";"+grant+l.db.Reader), l.configure()); err != nil {
+	if err := errors.Join(l.create(fresh), l.exec(grant+l.db.Load().Reader), l.configure()); err != nil {
 		return err
 	}
-	l.guard(l.tables[:lastingTables])
+	jobs := [][]string{{"reconcile", "--level=quick"}, {"close", "2024-03"}, {"reconcile", "--level=values"}, {"reconcile", "--level=quick"}, {"reconcile", "--level=hashes"}}
+	for i, u := range l.units {
+		u.repair = jobs[(n+i)%len(jobs)]
+		u.migrated.Store(false)
+	}
+	l.guard(tablesOf(l.lasting))
+	l.failedOver.Store(false)
 	defer l.startSampling()()
 	if err := l.syncUnderFaults(); err != nil {
 		return err
 	}
-	return l.reconcileUnderFaults([]string{"hashes", "quick", "quick", "values"}[n%4])
+	return l.repairUnderFaults()
 }
 
-// syncUnderFaults checks the replicas before any reconciliation has had the chance to repair them.
+// syncUnderFaults checks the replicas after ticks alone, before any comparison has had the chance to repair them.
 func (l *lane) syncUnderFaults() error {
 	n := syncFaults
 	if l.score.faults == 0 {
-		n = len(kindsFor(l.target))
+		n = len(l.kinds())
 	}
-	if err := l.storm(n, "sync"); err != nil {
+	l.syncing = true
+	if err := l.storm(n, mostlyTicks); err != nil {
 		return err
 	}
-	if err := l.complete("sync"); err != nil {
+	if err := l.tickAndCheck(); err != nil {
 		return err
 	}
 	l.count(backfills, 1)
+	if l.snow != nil {
+		// This tick finds nothing, and the next must find a single write.
+		if err := l.tickAndCheck(); err != nil {
+			return err
+		}
+		if err := l.writeOnce(func(u *unit) string { return u.write(l.random, true) }); err != nil {
+			return err
+		}
+		if err := l.tickAndCheck(); err != nil {
+			return err
+		}
+	}
+	return l.checkHooks()
+}
+
+func (l *lane) tickAndCheck() error {
+	if err := l.complete(onlyTicks); err != nil {
+		return err
+	}
 	return l.checkSynced()
 }
 
-func (l *lane) reconcileUnderFaults(level string) error {
-	if l.guard(nil); level == "quick" {
-		// This one compares every row if the source has restarted, so that the next may not.
-		if err := l.complete("reconcile", "--level", level); err != nil {
-			return err
-		}
-		l.guard(l.tables)
+func (l *lane) repairUnderFaults() error {
+	l.syncing = false
+	l.guard(nil)
+	// The first `quick` compares every row if the source has restarted, so that the next may not.
+	quick := slices.DeleteFunc(slices.Clone(l.units), func(u *unit) bool { return u.repair[1] != "--level=quick" })
+	if err := errors.Join(l.completeOn(quick, repairs), l.editReplicas()); err != nil {
+		return err
 	}
-	n, job := reconcileFaults, []string{"reconcile", "--level", level}
+	l.guard(tablesOf(quick))
+	n := repairFaults
 	if l.score.faults == 0 {
 		n = 1
 	}
-	if err := l.storm(n, job...); err != nil {
+	if err := l.storm(n, repairs); err != nil {
 		return err
 	}
-	if err := l.complete(job...); err != nil {
+	if err := l.complete(repairs); err != nil {
 		return err
 	}
-	return l.checkReconciled()
+	if err := l.checkRepaired(); err != nil {
+		return err
+	}
+	return l.checkHooks()
 }
 
-// storm injects n faults while writers write and a job runs over and over on each table.
-func (l *lane) storm(n int, job ...string) error {
-	defer l.startWriters(job[0] == "sync")()
-	l.drivers = &drivers{lane: l, job: job}
-	l.drivers.start()
-	defer l.drivers.stop()
-	defer l.lasting.Wait()
+// storm injects n faults while writers write and a task runs over and over on each unit.
+func (l *lane) storm(n int, t task) error {
+	defer l.startWriters(l.syncing)()
+	l.startDrivers(t)
+	defer l.stopDrivers()
+	defer l.frozen.Wait()
+	during := map[bool]string{true: "syncs", false: "repairs"}[l.syncing]
 	for n > 0 && l.score.claim() {
 		f := l.draw()
 		hit, err := f.inject(l)
@@ -125,7 +179,12 @@ func (l *lane) storm(n int, job ...string) error {
 		}
 		n--
 		l.count(f.name, 1)
-		l.score.tracef("%-9s  %s, during %s", l.target, f.name, job[0])
+		l.score.tracef("%-9s  %s, during %s", l.target, f.name, during)
+		if n > 0 && n%faultsInBurst == 0 && l.score.faults > 0 {
+			if err := l.awaitRecovery(); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
@@ -135,20 +194,36 @@ func (l *lane) finish() error {
 	if err := l.stopWorkers(); err != nil {
 		return err
 	}
-	if checkEmpty(l.path("tmp")) != nil {
-		// A killed worker's files go when a later one first needs the disk, which may not have happened yet.
-		if err := errors.Join(l.exec(l.tables[0].longWrite()), l.workers[0].start()); err != nil {
+	if l.checkLeftovers() != nil {
+		// A killed worker's files go at a later load, which may not have happened yet.
+		err := l.writeOnce(func(u *unit) (statements string) {
+			for _, t := range u.tables {
+				if t.isBilling() {
+					return "DO 'BEGIN PERFORM churn(dice) FROM unnest(ARRAY[0.1, 0.5]) dice; END'"
+				}
+				statements += t.appendRow()
+			}
+			return statements
+		})
+		if err := errors.Join(err, l.startWorkers()); err != nil {
 			return err
 		}
-		if err := errors.Join(l.complete("sync"), l.stopWorkers()); err != nil {
+		if err := errors.Join(l.complete(syncCommand), l.stopWorkers()); err != nil {
 			return err
 		}
 	}
-	if err := checkEmpty(l.path("tmp")); err != nil {
+	if err := l.checkLeftovers(); err != nil {
 		return err
 	}
-	l.count(tmpIsEmpty, 1)
+	l.count(noLeftovers, 1)
 	return nil
+}
+
+func (l *lane) checkLeftovers() error {
+	if err := checkEmpty(l.path("tmp")); err != nil || l.stage == nil {
+		return err
+	}
+	return checkNoFiles(l.stage.bucket.List(l.ctx, ""))
 }
 
 // stuck makes the workers write their goroutines to their logs, which is the only record of a hang.
@@ -161,6 +236,22 @@ func (l *lane) stuck(what string) error {
 		}
 	}
 	return errors.New("no progress: " + what)
+}
+
+func (l *lane) startWorkers() error {
+	var starts []int64
+	for _, w := range l.workers {
+		starts = append(starts, w.log.starts.Load())
+		if err := w.start(); err != nil {
+			return err
+		}
+	}
+	for i, w := range l.workers {
+		if err := w.awaitStart(starts[i]); err != nil {
+			return err
+		}
+	}
+	return l.connect()
 }
 
 func (l *lane) stopWorkers() error {

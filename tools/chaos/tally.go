@@ -14,16 +14,28 @@ import (
 
 // The checks, and the work that they cover.
 const (
-	noLoss      = "no lost change, before reconciliation (rows)"
-	equalAfter  = "equal after reconciliation (tables)"
-	sampled     = "no duplicate, stale overwrite or wrong delete (samples)"
-	noFullRead  = "no unrequested full read (source reads watched)"
-	heldOnWipe  = "held with no rows read after a wipe (tables)"
-	tmpIsEmpty  = "nothing left in TMPDIR"
-	backfills   = "backfills under faults"
-	largeSyncs  = "syncs of more than one chunk's rows"
-	longCommits = "transactions that outlasted the overlap"
+	noLoss       = "no lost change, before any repair (rows)"
+	equalBefore  = "equal before any repair (billing's tables)"
+	equalAfter   = "equal after a repair (tables)"
+	membersAgree = "members agree (samples of a group)"
+	claimsTrue   = "claims are true (keys, in each sample)"
+	idleClaims   = "claims of idle ticks are true (tables)"
+	noRemainder  = "movements leave no remainder (samples of a table)"
+	closes       = "closes that matched, with no remainder"
+	hooksRan     = "loads that had their hook"
+	uploads      = "uploads to S3"
+	sampled      = "no duplicate, stale overwrite or wrong delete (samples)"
+	noFullRead   = "no unrequested full read (source reads watched)"
+	heldOnWipe   = "held with no rows read after lost state"
+	noLeftovers  = "nothing left in TMPDIR or the bucket"
+	backfills    = "backfills under faults"
+	largeSyncs   = "syncs of more than one chunk's rows"
+	longCommits  = "transactions that outlasted the overlap"
 )
+
+var checks = []string{
+	noLoss, equalBefore, equalAfter, sampled, membersAgree, claimsTrue, idleClaims, noRemainder, closes, hooksRan, noFullRead, heldOnWipe, noLeftovers,
+}
 
 // tally counts faults and checks, and shares out the faults that are left among the targets.
 type tally struct {
@@ -107,9 +119,9 @@ func (t *tally) print(out io.Writer) {
 	for _, f := range faults {
 		names = append(names, f.name)
 	}
-	total := section("Faults that took effect", names...)
-	section("Checks passed", noLoss, equalAfter, sampled, noFullRead, heldOnWipe, tmpIsEmpty)
-	section("Work", backfills, largeSyncs, longCommits)
+	total := section("Faults that took effect", append(names, upgraded)...)
+	section("Checks passed", checks...)
+	section("Work", backfills, largeSyncs, longCommits, uploads)
 	fmt.Fprintf(w, "%d faults in %s, seed %d.\n", total, time.Since(t.started).Round(time.Second), t.seed)
 	_ = w.Flush()
 }

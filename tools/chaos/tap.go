@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bytes"
 	"net"
 	"regexp"
 )
@@ -11,12 +10,15 @@ import (
 // coldMark is in every row that is never written again, and names its table.
 var coldMark = regexp.MustCompile(`cold<(\w+)>`)
 
+// copied finds the table of a COPY.
+var copied = regexp.MustCompile(`(?s)COPY \(.*?"public"\."(\w+)"`)
+
 // tap listens in on the traffic to the source, so that what is read is known without asking the product.
 type tap struct {
 	net.Listener
-	server string
+	server func() string
 	// onCopy is called before a COPY is passed on, with a channel that closes when its connection ends.
-	onCopy func(ended <-chan struct{})
+	onCopy func(table string, ended <-chan struct{})
 	// onCold is called with the tables whose cold rows the source has sent.
 	onCold func(tables []string)
 }
@@ -39,7 +41,7 @@ func (t *tap) start() (err error) {
 
 func (t *tap) serve(client net.Conn) {
 	defer client.Close()
-	server, err := net.Dial("tcp", t.server)
+	server, err := net.Dial("tcp", t.server())
 	if err != nil {
 		return
 	}
@@ -48,8 +50,8 @@ func (t *tap) serve(client net.Conn) {
 	go func() {
 		defer server.Close()
 		relay(server, client, func(data []byte) {
-			if bytes.Contains(data, []byte("COPY (")) {
-				t.onCopy(ended)
+			if match := copied.FindSubmatch(data); match != nil {
+				t.onCopy(string(match[1]), ended)
 			}
 		})
 	}()

@@ -9,8 +9,8 @@ import (
 
 // backup describes the copy of Temporal's state.
 type backup struct {
-	// knows has the tables that it surely has a watermark for.
-	knows map[*table]bool
+	// knows has the units that it surely has a watermark for.
+	knows map[*unit]bool
 }
 
 // whileTemporalIsDown kills Temporal, calls work, and starts it again. The commands die too, since one
@@ -21,12 +21,12 @@ func (l *lane) whileTemporalIsDown(work func() error) error {
 	restart := l.workers[0].start
 	if l.temporal != nil {
 		l.temporal.Kill()
-		l.drivers.stop()
+		l.stopDrivers()
 		restart = l.temporal.Restart
 	} else {
 		// Frozen first, so that no command sees it go.
 		l.workers[0].freeze()
-		l.drivers.stop()
+		l.stopDrivers()
 		l.workers[0].end(syscall.SIGKILL)
 	}
 	if err := work(); err != nil {
@@ -35,19 +35,22 @@ func (l *lane) whileTemporalIsDown(work func() error) error {
 	if err := restart(); err != nil {
 		return err
 	}
-	l.drivers.start()
+	if err := l.connect(); err != nil {
+		return err
+	}
+	l.startDrivers(l.task)
 	return nil
 }
 
 // backUp sometimes keeps the copy that there is, so that copies grow old. It takes none with a
 // reconciliation in it, which would run again among syncs and repair what they lost.
 func (l *lane) backUp() error {
-	if keep := l.random.IntN(3) > 0; !l.syncing() || l.backup != nil && keep {
+	if keep := l.random.IntN(3) > 0; !l.syncing || l.backup != nil && keep {
 		return nil
 	}
-	l.backup = &backup{knows: map[*table]bool{}}
-	for _, t := range l.tables {
-		l.backup.knows[t] = t.loaded && t.memory == intact
+	l.backup = &backup{knows: map[*unit]bool{}}
+	for _, u := range l.units {
+		l.backup.knows[u] = u.loaded && u.memory == intact
 	}
 	return replaceDir(l.path("backup"), l.stateDir())
 }
@@ -71,10 +74,10 @@ func wipeTemporal(l *lane, _ *worker) (bool, error) {
 		if err := l.backUp(); err != nil {
 			return err
 		}
-		for _, t := range l.tables {
+		for _, u := range l.units {
 			// A backfill without a receipt yet simply starts again.
-			if t.memory = doubtful; t.loaded || len(t.history.present) > 0 {
-				t.memory = wiped
+			if u.memory = doubtful; u.loaded || len(u.tables[0].history.present) > 0 {
+				u.memory = wiped
 				l.holdsDue.Add(1)
 			}
 		}
@@ -87,9 +90,9 @@ func restoreTemporal(l *lane, _ *worker) (bool, error) {
 		return false, nil
 	}
 	return true, l.whileTemporalIsDown(func() error {
-		for _, t := range l.tables {
-			if t.memory = doubtful; l.backup.knows[t] {
-				t.memory = intact
+		for _, u := range l.units {
+			if u.memory = doubtful; l.backup.knows[u] {
+				u.memory = intact
 			}
 		}
 		return replaceDir(l.stateDir(), l.path("backup"))

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -27,14 +27,18 @@ func (l *lane) guard(tables []*table) {
 	l.guarded.Store(&names)
 }
 
+func (l *lane) allowFullReads(t *table) {
+	l.guarded.Store(new(slices.DeleteFunc(slices.Clone(*l.guarded.Load()), func(name string) bool { return name == t.name })))
+}
+
 // allowComparisons precedes a restart of the source, which may have been a restore: `quick` then compares
-// every row, and so may a sync from the log. A sync by cursor must not.
+// every row, and so may a sync by xmin or from the log. A sync by cursor must not.
 func (l *lane) allowComparisons() {
-	var still []*table
-	if l.drivers.job[0] == "sync" {
-		still = l.tables[:1]
+	for _, t := range tablesOf(l.units) {
+		if !l.syncing || t.method == byXmin || t.method == byLog {
+			l.allowFullReads(t)
+		}
 	}
-	l.guard(still)
 }
 
 func (l *lane) sawCold(tables []string) {
@@ -54,60 +58,84 @@ func (l *lane) view() (oracle.Querier, error) {
 	return oracle.DuckDBFile(filepath.Join(dir, "warehouse.duckdb")).Query, copyMatches(dir, l.path("warehouse.duckdb*"))
 }
 
-// sample reads every replica in one statement, and checks each against its history.
-func (l *lane) sample() (map[string][]row, error) {
+func (l *lane) query(statement string) ([][]sql.NullString, error) {
 	l.sampling.Lock()
 	defer l.sampling.Unlock()
 	query, err := l.view()
 	if err != nil {
 		return nil, err
 	}
-	cells, err := query(selectAll(l.tables))
+	return query(statement)
+}
+
+// sample reads every replica with its claims, and checks them.
+func (l *lane) sample() (sample, error) {
+	l.sampling.Lock()
+	defer l.sampling.Unlock()
+	tables := tablesOf(l.units)
+	told := map[*table]*time.Time{}
+	for _, t := range tables {
+		told[t] = t.told.Load()
+	}
+	query, err := l.view()
+	if err != nil {
+		return sample{}, err
+	}
+	cells, err := query(sampleQuery(tables))
 	// The round's own table has no replica until its backfill begins.
-	if fresh := l.tables[lastingTables]; err != nil && len(fresh.history.present) == 0 && strings.Contains(strings.ToLower(err.Error()), fresh.name) {
-		cells, err = query(selectAll(l.tables[:lastingTables]))
+	if fresh := tables[len(tables)-1]; err != nil && len(fresh.history.present) == 0 && strings.Contains(strings.ToLower(err.Error()), fresh.name) {
+		cells, err = query(sampleQuery(tablesOf(l.lasting)))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("sample the replicas: %w", err)
+		return sample{}, fmt.Errorf("sample the replicas: %w", err)
 	}
-	replicas, err := parseRows(cells)
+	s, err := parseSample(cells)
 	if err != nil {
-		return nil, err
+		return s, err
 	}
-	for _, t := range l.tables {
-		if err := t.history.observe(replicas[t.name], t.wasPurged); err != nil {
-			return nil, fmt.Errorf("%s: %w", t.name, err)
+	for _, t := range tables {
+		r := s.replicas[t.name]
+		if told[t] != nil {
+			r.told = *told[t]
 		}
+		if err := l.checkReplica(t, r); err != nil {
+			return s, fmt.Errorf("%s: %w", t.name, err)
+		}
+	}
+	for _, u := range l.units {
+		if u.group == "" {
+			continue
+		}
+		if err := u.checkAgreement(s); err != nil {
+			return s, fmt.Errorf("%s: %w", u.id(), err)
+		}
+		l.count(membersAgree, 1)
 	}
 	l.count(sampled, 1)
-	return replicas, nil
+	return s, nil
 }
 
-func selectAll(tables []*table) string {
-	var selects []string
-	for _, t := range tables {
-		selects = append(selects, fmt.Sprintf("SELECT '%[1]s' AS name, id, version FROM landing.%[1]s", t.name))
+func (l *lane) checkReplica(t *table, r replica) error {
+	keys, err := t.checkClaims(r)
+	if err := errors.Join(err, t.history.observe(r.rows, t.journal.wasPurged), t.checkRollForward(r)); err != nil {
+		return err
 	}
-	return strings.Join(selects, " UNION ALL ")
-}
-
-func parseRows(cells [][]sql.NullString) (map[string][]row, error) {
-	replicas := map[string][]row{}
-	for _, c := range cells {
-		id, idErr := strconv.ParseInt(c[1].String, 10, 64)
-		version, err := strconv.ParseInt(c[2].String, 10, 64)
-		if err := errors.Join(idErr, err); err != nil {
-			return nil, err
-		}
-		replicas[c[0].String] = append(replicas[c[0].String], row{id: id, version: version})
+	l.count(claimsTrue, keys)
+	if t.opening != nil {
+		l.count(noRemainder, 1)
 	}
-	return replicas, nil
+	// Only a job that has skipped the target can claim more than the target does.
+	if r.told.After(r.loadedThrough) && !r.loadedThrough.IsZero() && r.told.After(t.lastIdle) {
+		t.lastIdle = r.told
+		l.count(idleClaims, 1)
+	}
+	return nil
 }
 
 // startSampling samples until stop. A stale value shows only until the next sync, so it samples as
 // often as the target's cost allows.
 func (l *lane) startSampling() (stop func()) {
-	every := 150 * time.Millisecond
+	every := 300 * time.Millisecond
 	if l.snow == nil {
 		every = 700 * time.Millisecond
 	}
@@ -128,50 +156,90 @@ func (l *lane) startSampling() (stop func()) {
 
 // checkSynced holds the replicas to what syncs alone promise. The writers must have stopped.
 func (l *lane) checkSynced() error {
-	replicas, err := l.sample()
+	s, err := l.sample()
 	if err != nil {
 		return err
 	}
-	return l.withSource(func(conn *pgx.Conn) error {
-		for _, t := range l.tables {
-			rows, _ := conn.Query(l.ctx, "SELECT id, version, stamped OR $1 FROM "+t.name, t.fromLog)
-			source, err := pgx.CollectRows(rows, func(from pgx.CollectableRow) (r row, err error) {
-				err = from.Scan(&r.id, &r.version, &r.stamped)
-				return r, err
-			})
-			if err != nil {
-				return err
-			}
-			n, err := checkNoLoss(source, replicas[t.name])
-			if err == nil && t.fromLog && len(replicas[t.name]) != len(source) {
-				err = fmt.Errorf("lost delete: the replica has %d rows, and the source %d", len(replicas[t.name]), len(source))
-			}
-			if err != nil {
-				return fmt.Errorf("%s: %w", t.name, err)
-			}
-			l.count(noLoss, n)
+	var billed []*table
+	for _, t := range tablesOf(l.units) {
+		if t.isBilling() {
+			billed = append(billed, t)
+		} else if err := l.checkDelivered(t, s.replicas[t.name].rows); err != nil {
+			return fmt.Errorf("%s: %w", t.name, err)
 		}
-		return nil
+	}
+	return l.compare(billed, equalBefore)
+}
+
+func (l *lane) checkDelivered(t *table, replica []row) error {
+	seen := "stamped"
+	if t.method.sees(bypassed) {
+		seen = "true"
+	} else if t.method == bySequence {
+		seen = fmt.Sprint("id > ", hotRows)
+	}
+	return l.withSource(func(conn *pgx.Conn) error {
+		rows, _ := conn.Query(l.ctx, fmt.Sprintf("SELECT id, version, %s FROM %s WHERE id >= 0", seen, t.name))
+		source, err := pgx.CollectRows(rows, func(from pgx.CollectableRow) (r row, err error) {
+			err = from.Scan(&r.id, &r.version, &r.stamped)
+			return r, err
+		})
+		if err != nil {
+			return err
+		}
+		n, err := checkNoLoss(source, replica)
+		if err == nil && t.method.sees(purged) && len(replica) != len(source) {
+			err = fmt.Errorf("lost delete: the replica has %d rows, and the source %d", len(replica), len(source))
+		}
+		l.count(noLoss, n)
+		return err
 	})
 }
 
-// checkReconciled compares every value.
-func (l *lane) checkReconciled() error {
+// editReplicas changes a row behind Tidemark's back, in each table whose values are about to be compared.
+func (l *lane) editReplicas() error {
+	l.sampling.Lock()
+	defer l.sampling.Unlock()
+	exec := oracle.DuckDBFile(l.path("warehouse.duckdb")).Exec
+	if l.snow != nil {
+		exec = l.snow.Exec
+	}
+	for _, u := range l.units {
+		if t := u.tables[0]; u.repair[1] == "--level=values" && !t.isBilling() {
+			if err := exec(fmt.Sprintf("UPDATE landing.%s SET note = '%s' WHERE id = -1", t.name, edit)); err != nil {
+				return fmt.Errorf("edit the replica of %s: %w", t.name, err)
+			}
+			t.editedAt = time.Now()
+		}
+	}
+	return nil
+}
+
+func (l *lane) checkRepaired() error {
 	if _, err := l.sample(); err != nil {
 		return err
 	}
+	tables := tablesOf(l.units)
+	for _, t := range tables {
+		t.journal.clear()
+	}
+	return l.compare(tables, equalAfter)
+}
+
+// compare compares every value.
+func (l *lane) compare(tables []*table, check string) error {
 	l.sampling.Lock()
 	defer l.sampling.Unlock()
 	query, err := l.view()
 	if err != nil {
 		return err
 	}
-	for _, t := range l.tables {
-		differences, err := oracle.Compare(l.ctx, l.db.URL, "TABLE "+t.name, query, "landing."+t.name)
+	for _, t := range tables {
+		differences, err := oracle.Compare(l.ctx, l.db.Load().URL, "TABLE "+t.name, query, "landing."+t.name)
 		if err := errors.Join(err, checkEqual(differences)); err != nil {
-			return fmt.Errorf("%s, after reconciliation: %w", t.name, err)
+			return fmt.Errorf("%s is not %s: %w", t.name, check, err)
 		}
-		l.count(equalAfter, 1)
+		l.count(check, 1)
 	}
 	return nil
 }

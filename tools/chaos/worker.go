@@ -11,13 +11,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
 
+	"github.com/tidemark-dev/tidemark/internal/freeport"
 	"github.com/tidemark-dev/tidemark/internal/testenv/netfault"
+	"github.com/tidemark-dev/tidemark/internal/testenv/s3test"
 )
 
 // worker is a place for a `tidemark worker`, with its own way to the source: proxy, tap, PostgreSQL.
@@ -46,9 +49,16 @@ type process struct {
 type logFile struct {
 	file              *os.File
 	starts, diskFulls atomic.Int64
+	// temporal is where the embedded server last listened.
+	temporal atomic.Pointer[string]
 }
 
+var embeddedAt = regexp.MustCompile(`worker started.* temporal=(\S+)`)
+
 func (f *logFile) Write(p []byte) (int, error) {
+	if match := embeddedAt.FindSubmatch(p); match != nil {
+		f.temporal.Store(new(string(match[1])))
+	}
 	f.starts.Add(int64(bytes.Count(p, []byte("worker started"))))
 	f.diskFulls.Add(int64(bytes.Count(p, []byte(syscall.EFBIG.Error()))))
 	return f.file.Write(p)
@@ -61,11 +71,10 @@ func (l *lane) addWorker() error {
 	}
 	l.onClose(func() { _ = file.Close() })
 	w := &worker{lane: l, log: &logFile{file: file}}
-	source, err := url.Parse(l.db.ReaderURL)
-	if err != nil {
-		return err
+	w.tap = &tap{
+		server: func() string { return freeport.Address(l.db.Load().Cluster.Port) },
+		onCold: l.sawCold, onCopy: func(table string, ended <-chan struct{}) { l.sawCopy(w, table, ended) },
 	}
-	w.tap = &tap{server: source.Host, onCold: l.sawCold, onCopy: func(ended <-chan struct{}) { l.sawCopy(w, ended) }}
 	if err := w.tap.start(); err != nil {
 		return err
 	}
@@ -83,12 +92,12 @@ func (l *lane) addWorker() error {
 // user's settings.
 func (w *worker) command(ctx context.Context, args ...string) *exec.Cmd {
 	l := w.lane
-	source, _ := url.Parse(l.db.ReaderURL) // addWorker has parsed it.
+	source, _ := url.Parse(l.db.Load().ReaderURL) // It was made from a URL.
 	source.Host = w.proxy.Address
 	cmd := exec.CommandContext(ctx, l.binary, args...)
 	cmd.Dir, cmd.Env = l.dir, []string{"HOME=" + l.dir, "TMPDIR=" + l.path("tmp"), "SOURCE_URL=" + source.String()}
 	if l.snow != nil {
-		cmd.Env = append(cmd.Env, "SNOWFLAKE_DSN="+l.snow.DSN())
+		cmd.Env = append(append(cmd.Env, s3test.Isolation...), "SNOWFLAKE_DSN="+l.snow.DSN())
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	return cmd

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -15,79 +17,115 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// A table's keys: negative ones are cold, and never written again; those up to hotRows are rewritten
-// all the time; higher ones are inserted once, so that no later write can cover up their loss.
-const (
-	coldRows  = 400
-	hotRows   = 400
-	chunkRows = 200
-)
+const rewrite = "version = nextval('versions'), note = md5(random()::text)"
 
-// table is a source table and what is known of its replica.
-type table struct {
-	name string
-	// fromLog says that it has `changes: log`, so that a sync must find every kind of write.
-	fromLog bool
-	// loaded and memory belong to the table's driver while that runs.
-	loaded  bool
-	memory  memory
-	history history
-	// purged has the keys that a writer has tried to delete.
-	purged sync.Map
+// statement ends a write so that it returns its entries for the journal.
+func (t *table) statement(kind writeKind, sql string) string {
+	version := "version"
+	if kind == purged {
+		version = "nextval('versions')"
+	}
+	return fmt.Sprintf("%s RETURNING '%s', '%s', id, %s;", strings.ReplaceAll(sql, "@", t.name), t.name, kind, version)
 }
 
-func (t *table) wasPurged(id int64) bool {
-	_, ok := t.purged.Load(id)
-	return ok
+func (t *table) appendRow() string { return t.statement(appended, "INSERT INTO @ DEFAULT VALUES") }
+
+func (t *table) stamp(where string) string {
+	return t.statement(stamped, "UPDATE @ SET "+rewrite+", stamped = true, ts = DEFAULT"+where)
 }
 
-func (t *table) creation() string {
-	return fmt.Sprintf(`
-		CREATE TABLE %[1]s (id bigint PRIMARY KEY DEFAULT nextval('ids'), version bigint NOT NULL DEFAULT nextval('versions'),
-			stamped boolean NOT NULL DEFAULT true, note text DEFAULT md5(random()::text), ts timestamptz DEFAULT now());
-		INSERT INTO %[1]s (id, note, ts) SELECT i, CASE WHEN i < 0 THEN 'cold<%[1]s>' END, now() - interval '1 day'
-			FROM generate_series(-%[2]d, %[3]d) i;
-		CREATE INDEX ON %[1]s (ts);
-		ANALYZE %[1]s`, t.name, coldRows, hotRows)
-}
-
-const (
-	rewrite = "version = nextval('versions'), note = md5(random()::text)"
-	stamp   = rewrite + ", stamped = true, ts = now()"
-)
-
-// write makes up a transaction. Unless unruly, it stamps every row that it touches.
+// write makes up a transaction. Unless unruly, the table's method sees all of it, and it deletes nothing.
 func (t *table) write(random *rand.Rand, unruly bool) string {
 	from := 1 + random.IntN(hotRows)
 	some := func(n int) string { return fmt.Sprintf(" WHERE id BETWEEN %d AND %d", from, min(from+n, hotRows)) }
 	switch roll := random.IntN(100); {
-	case roll < 8 && unruly:
-		for id := from; id <= from+5; id++ {
-			t.purged.Store(int64(id), true)
-		}
-		return "DELETE FROM " + t.name + some(5)
-	case roll < 16 && unruly:
-		return fmt.Sprintf("UPDATE %[1]s SET %[2]s, stamped = false%[3]s; INSERT INTO %[1]s (stamped, ts) VALUES (false, now() - interval '1 day')",
-			t.name, rewrite, some(10))
-	case roll < 26:
-		return fmt.Sprintf("INSERT INTO %s (id) SELECT id FROM generate_series(1, %d) id%s ON CONFLICT DO NOTHING", t.name, hotRows, some(20))
-	case roll < 27, roll < 30 && !t.fromLog:
-		return fmt.Sprintf("UPDATE %s SET %s WHERE id BETWEEN 1 AND %d", t.name, stamp, chunkRows+50)
-	case roll < 55:
-		return "INSERT INTO " + t.name + " DEFAULT VALUES"
+	case t.method == bySequence && !unruly:
+		return t.appendRow()
+	case roll < 12 && unruly:
+		return t.statement(purged, "DELETE FROM @"+some(5))
+	case roll < 20 && unruly:
+		return t.statement(bypassed, "UPDATE @ SET "+rewrite+", stamped = false"+some(10)) +
+			t.statement(bypassed, "INSERT INTO @ (stamped, ts) VALUES (false, "+t.clock(yesterday)+")")
+	case roll < 30:
+		return t.statement(stamped, fmt.Sprintf("INSERT INTO @ (id) SELECT id FROM generate_series(1, %d) id%s ON CONFLICT DO NOTHING", hotRows, some(20)))
+	case roll < 31, roll < 34 && t.method != byLog:
+		return t.stamp(fmt.Sprintf(" WHERE id BETWEEN 1 AND %d", chunkRows+50))
+	case roll < 60:
+		return t.appendRow()
 	default:
-		return "UPDATE " + t.name + " SET " + stamp + some(3)
+		return t.stamp(some(3))
 	}
 }
 
 // longWrite touches only keys that write leaves alone, so that neither waits for the other.
-func (t *table) longWrite() string {
-	return fmt.Sprintf("INSERT INTO %[1]s DEFAULT VALUES; UPDATE %[1]s SET %[2]s WHERE id = 0;", t.name, stamp)
+func (t *table) longWrite(unruly bool) string {
+	if t.method == bySequence && !unruly {
+		return t.appendRow()
+	}
+	return t.appendRow() + t.stamp(" WHERE id = 0")
+}
+
+// write makes up a transaction for one table or, in a group, sometimes for all. It may begin a quiet spell.
+func (u *unit) write(random *rand.Rand, unruly bool) (statements string) {
+	if u.tables[0].isBilling() {
+		return "DO 'BEGIN PERFORM churn(random()); END'"
+	}
+	if u.restful && random.IntN(writesInSpell) == 0 {
+		u.quietUntil.Store(time.Now().Add(between(random, 2*time.Second, 8*time.Second)).UnixNano())
+	}
+	if u.group == "" || random.IntN(3) > 0 {
+		return u.tables[random.IntN(len(u.tables))].write(random, unruly)
+	}
+	for _, t := range u.tables {
+		statements += t.appendRow()
+	}
+	return statements
+}
+
+// writesInSpell is how many writes come between two quiet spells, on average.
+const writesInSpell = 12
+
+// transact runs statements in a transaction, journals what they return, and calls beforeCommit.
+func (l *lane) transact(conn *pgx.Conn, tables []*table, statements string, beforeCommit func()) error {
+	results, err := conn.PgConn().Exec(l.ctx, "BEGIN;"+statements).ReadAll()
+	if err != nil {
+		return err
+	}
+	tx := &transaction{}
+	for _, result := range results {
+		for _, cells := range result.Rows {
+			id, idErr := strconv.ParseInt(string(cells[2]), 10, 64)
+			version, err := strconv.ParseInt(string(cells[3]), 10, 64)
+			if err := errors.Join(idErr, err); err != nil {
+				return err
+			}
+			t := tables[slices.IndexFunc(tables, func(t *table) bool { return t.name == string(cells[0]) })]
+			t.journal.add(id, write{writeKind(cells[1]), version, tx})
+		}
+	}
+	beforeCommit()
+	if _, err = conn.Exec(l.ctx, "COMMIT"); err == nil {
+		tx.acknowledged.Store(new(time.Now()))
+	}
+	return err
+}
+
+// writeOnce gives each unit one transaction.
+func (l *lane) writeOnce(write func(*unit) string) error {
+	return l.withSource(func(conn *pgx.Conn) error {
+		for _, u := range l.units {
+			if err := l.transact(conn, u.tables, write(u), func() {}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // startWriters writes to every table until stop, which returns when all transactions have ended.
 func (l *lane) startWriters(unruly bool) (stop func()) {
 	ctx, cancel := context.WithCancel(l.ctx)
+	units := l.units
 	var writing sync.WaitGroup
 	keep := func(write func(*pgx.Conn, *rand.Rand) error) {
 		random := rand.New(rand.NewPCG(l.random.Uint64(), 0))
@@ -108,24 +146,29 @@ func (l *lane) startWriters(unruly bool) (stop func()) {
 		})
 	}
 	keep(func(conn *pgx.Conn, random *rand.Rand) error {
-		pause(ctx, 30*time.Millisecond)
-		_, err := conn.Exec(l.ctx, l.tables[random.IntN(len(l.tables))].write(random, unruly))
-		return err
+		pause(ctx, 20*time.Millisecond)
+		u := units[random.IntN(len(units))]
+		if u.isQuiet() {
+			return nil
+		}
+		return l.transact(conn, u.tables, u.write(random, unruly), func() {})
 	})
+	// This one often commits in a quiet spell, and is then the only change that a tick can find.
 	keep(func(conn *pgx.Conn, random *rand.Rand) error {
-		statements := "BEGIN;"
-		for _, t := range l.tables {
-			statements += t.longWrite()
+		var statements string
+		for _, u := range units {
+			for _, t := range u.tables {
+				if !t.isBilling() && !u.isQuiet() {
+					statements += t.longWrite(unruly)
+				}
+			}
 		}
-		if _, err := conn.Exec(l.ctx, statements); err != nil {
-			return err
-		}
-		outlasted := pause(ctx, overlap+between(random, time.Second, 3*time.Second))
-		_, err := conn.Exec(l.ctx, "COMMIT")
-		if err == nil && outlasted {
+		var outlasted bool
+		err := l.transact(conn, tablesOf(units), statements, func() { outlasted = pause(ctx, overlap+between(random, time.Second, 3*time.Second)) })
+		if err == nil && outlasted && statements != "" {
 			l.count(longCommits, 1)
 		}
-		pause(ctx, between(random, 0, 500*time.Millisecond))
+		pause(ctx, between(random, 0, time.Second))
 		return err
 	})
 	return func() {
@@ -136,7 +179,7 @@ func (l *lane) startWriters(unruly bool) (stop func()) {
 
 // withSource runs work in a superuser's session, which passes no proxy.
 func (l *lane) withSource(work func(*pgx.Conn) error) error {
-	conn, err := pgx.Connect(l.ctx, l.db.URL)
+	conn, err := pgx.Connect(l.ctx, l.db.Load().URL)
 	if err != nil {
 		return err
 	}

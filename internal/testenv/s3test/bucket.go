@@ -24,10 +24,16 @@ type Bucket struct {
 // NewBucket creates a bucket, and returns it as its administrator sees it.
 func (s *Server) NewBucket(t testing.TB, name string) Bucket {
 	t.Helper()
-	b := Bucket{Name: name, server: s}.As(admin)
-	_, err := b.client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &name})
+	b, err := s.CreateBucket(t.Context(), name)
 	require.NoError(t, err)
 	return b
+}
+
+// CreateBucket is NewBucket, outside a test.
+func (s *Server) CreateBucket(ctx context.Context, name string) (Bucket, error) {
+	b := Bucket{Name: name, server: s}.As(admin)
+	_, err := b.client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &name})
+	return b, err
 }
 
 // As returns the bucket as another user sees it.

@@ -2,6 +2,7 @@
 package s3test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -54,23 +55,41 @@ func Isolate(t testing.TB) {
 type Server struct {
 	// Endpoint is its URL.
 	Endpoint string
+	// Stop ends it, and leaves its folder to the caller.
+	Stop func()
 }
 
 // New starts a server, which ends with the test. It calls Isolate.
 func New(t testing.TB) *Server {
 	t.Helper()
 	Isolate(t)
+	dir := t.TempDir()
+	t.Cleanup(func() {
+		if said, _ := os.ReadFile(filepath.Join(dir, "log")); t.Failed() {
+			t.Logf("the end of SeaweedFS's log:\n%s", said[max(0, len(said)-2000):])
+		}
+	})
+	s, err := Start(dir)
+	require.NoError(t, err)
+	t.Cleanup(s.Stop)
+	return s
+}
+
+// Start runs a server in a folder, and waits until it answers.
+func Start(dir string) (*Server, error) {
 	program := toolbox.Path("bin", "weed")
 	if _, err := os.Stat(program); err != nil {
-		program, err = exec.LookPath("weed")
-		require.NoError(t, err, "SeaweedFS is not installed; run `make tools`")
+		if program, err = exec.LookPath("weed"); err != nil {
+			return nil, fmt.Errorf("SeaweedFS is not installed; run `make tools`: %w", err)
+		}
 	}
-	dir := t.TempDir()
 	user := func(k Keys, actions string) string {
 		return fmt.Sprintf(`{"name": %[1]q, "credentials": [{"accessKey": %[1]q, "secretKey": %q}], "actions": [%s]}`, k.ID, k.Secret, actions)
 	}
 	users := fmt.Sprintf(`{"identities": [%s, %s, %s]}`, user(admin, `"Admin"`), user(Worker, `"List", "Write"`), user(Reader, `"List", "Read"`))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "users.json"), []byte(users), 0o600))
+	if err := os.WriteFile(filepath.Join(dir, "users.json"), []byte(users), 0o600); err != nil {
+		return nil, err
+	}
 
 	args := []string{
 		"server", "-dir=.", "-ip=" + freeport.Host, "-ip.bind=" + freeport.Host, "-master.telemetry=false", "-master.peers=none",
@@ -79,37 +98,54 @@ func New(t testing.TB) *Server {
 	}
 	services := []string{"s3", "master", "volume", "filer"}
 	ports, err := freeport.Find(2 * len(services))
-	require.NoError(t, err)
+	if err != nil {
+		return nil, err
+	}
 	for i, service := range services {
 		args = append(args, fmt.Sprintf("-%s.port=%d", service, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", service, ports[2*i+1]))
 	}
 	log, err := os.Create(filepath.Join(dir, "log"))
-	require.NoError(t, err)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
 	cmd := exec.Command(program, args...)
 	// A variable, or a file in the user's home, could make it report errors or metrics elsewhere.
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, append([]string{"HOME=" + dir, "TMPDIR=" + dir}, Isolation...), log, log
-	require.NoError(t, cmd.Start())
-	t.Cleanup(func() {
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	guard, err := tether.New(nil, `kill -9 "$1"`, strconv.Itoa(cmd.Process.Pid))
+	s := &Server{Endpoint: "http://" + freeport.Address(ports[0]), Stop: func() {
+		if guard != nil {
+			guard.Disarm()
+		}
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
-		_ = log.Close()
 		for i, service := range services { // No flag moves these sockets.
 			_ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", service, ports[2*i+1]))
 		}
-		if said, _ := os.ReadFile(log.Name()); t.Failed() {
-			t.Logf("the end of SeaweedFS's log:\n%s", said[max(0, len(said)-2000):])
-		}
-	})
-	guard, err := tether.New(nil, `kill -9 "$1"`, strconv.Itoa(cmd.Process.Pid))
-	require.NoError(t, err)
-	t.Cleanup(guard.Disarm)
+	}}
+	if err == nil {
+		err = s.awaitAnswer()
+	}
+	if err != nil {
+		s.Stop()
+		return nil, err
+	}
+	return s, nil
+}
 
-	s := &Server{Endpoint: "http://" + freeport.Address(ports[0])}
-	require.Eventually(t, func() bool {
-		_, err := s.client(admin).ListBuckets(t.Context(), &s3.ListBucketsInput{})
-		return err == nil
-	}, 2*time.Minute, 50*time.Millisecond, "SeaweedFS answers")
-	return s
+func (s *Server) awaitAnswer() error {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	defer cancel()
+	for ; ; time.Sleep(50 * time.Millisecond) {
+		if _, err := s.client(admin).ListBuckets(ctx, &s3.ListBucketsInput{}); err == nil {
+			return nil
+		} else if ctx.Err() != nil {
+			return fmt.Errorf("SeaweedFS does not answer: %w", err)
+		}
+	}
 }
 
 func (s *Server) client(k Keys) *s3.Client {
