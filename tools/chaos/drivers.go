@@ -64,18 +64,11 @@ func (l *lane) stopDrivers() {
 	}
 }
 
-// awaitRecovery waits until a job has succeeded on every unit, so that faults do not only meet jobs that are failing already.
+// awaitRecovery lets a job succeed on every unit, so that faults do not only meet jobs that are failing already.
 func (l *lane) awaitRecovery() error {
-	var before []int64
-	for _, u := range l.units {
-		before = append(before, u.successes.Load())
-	}
-	for i, u := range l.units {
-		if !l.within(patience, func() bool { return u.successes.Load() > before[i] }) {
-			return l.stuck(fmt.Sprintf("no job of %s succeeded in %s without faults", u.id(), patience))
-		}
-	}
-	return nil
+	l.stopDrivers()
+	defer l.startDrivers(l.task)
+	return l.complete(l.task)
 }
 
 // complete runs a task until it has succeeded on every unit.
@@ -137,7 +130,6 @@ func (l *lane) attempt(ctx context.Context, u *unit, command []string) bool {
 }
 
 func (l *lane) noteSuccess(u *unit, command []string, outcomes []outcome) {
-	u.successes.Add(1)
 	if u.loaded && (command == nil || command[0] == "sync") && merge(outcomes).RowsRead > chunkRows {
 		l.count(largeSyncs, 1)
 	}

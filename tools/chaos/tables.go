@@ -34,17 +34,21 @@ func (m method) sees(kind writeKind) bool {
 }
 
 func (t *table) settings() string {
-	if t.name == "invoices" {
-		return fmt.Sprintf("cursor: updated_at, overlap: %s, deletes: {log: {table: deleted_invoices, cursor: deleted_at}}", overlap)
-	}
-	return map[method]string{
+	finding := map[method]string{
 		byCursor:   fmt.Sprintf("cursor: ts, overlap: %s", overlap),
 		byEpoch:    fmt.Sprintf("cursor: ts, cursor_unit: milliseconds, overlap: %s", overlap),
 		bySequence: "cursor: id, cursor_unit: sequence",
 		byXmin:     "changes: xmin",
-		// The log has every version of a row, so in small batches it would be slow to catch up.
-		byLog: fmt.Sprintf("changes: log, backfill: {chunk_rows: %d}", 5*chunkRows),
+		byLog:      "changes: log",
 	}[t.method]
+	if t.name == "invoices" {
+		finding = fmt.Sprintf("cursor: updated_at, overlap: %s, deletes: {log: {table: deleted_invoices, cursor: deleted_at}}", overlap)
+	}
+	// The log has every version of a row, so in small batches it would be slow to catch up. The others only save time.
+	if t.method == byLog || t.method == bySequence || t.isBilling() {
+		finding += fmt.Sprintf(", backfill: {chunk_rows: %d}", 5*chunkRows)
+	}
+	return finding
 }
 
 // table is a source table and what is known of its replica.
@@ -105,8 +109,7 @@ type unit struct {
 	// migrated says that a member was altered in this round, and so may sit out a cut.
 	migrated atomic.Bool
 
-	driver    driver
-	successes atomic.Int64
+	driver driver
 	// loaded and memory are changed by the driver while that runs.
 	loaded bool
 	memory memory
