@@ -44,7 +44,7 @@ func (l *lane) drive(u *unit) {
 	u.driver.cancel = cancel
 	u.driver.running.Go(func() {
 		for ctx.Err() == nil {
-			l.attempt(ctx, u, l.task(u))
+			l.attemptInTurn(ctx, u, l.task(u))
 			// Jobs without a break would leave no processor for a recovery.
 			pause(ctx, rand.N(600*time.Millisecond))
 		}
@@ -80,7 +80,7 @@ func (l *lane) completeOn(units []*unit, t task) error {
 	var running sync.WaitGroup
 	for _, u := range units {
 		running.Go(func() {
-			for !l.attempt(ctx, u, t(u)) {
+			for !l.attemptInTurn(ctx, u, t(u)) {
 				if !pause(ctx, 100*time.Millisecond) {
 					l.fail(l.stuck(fmt.Sprintf("%s of %s did not succeed in %s without faults", nameOf(t(u)), u.id(), patience)))
 					return
@@ -97,6 +97,17 @@ func nameOf(command []string) string {
 		return "a tick"
 	}
 	return command[0]
+}
+
+// jobsAtOnce keeps a busy machine from missing the short heartbeats at every attempt.
+const jobsAtOnce = 3
+
+func (l *lane) attemptInTurn(ctx context.Context, u *unit, command []string) bool {
+	if l.turns.Acquire(ctx, 1) != nil {
+		return false
+	}
+	defer l.turns.Release(1)
+	return l.attempt(ctx, u, command)
 }
 
 // attempt runs a job once, answers a hold that was due as an operator would, and reports success.

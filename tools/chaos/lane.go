@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/client"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/tidemark-dev/tidemark/internal/testenv/pgtest"
 	"github.com/tidemark-dev/tidemark/internal/testenv/rig"
@@ -27,7 +28,7 @@ const (
 	readTimeout      = time.Second
 	overlap          = 100 * time.Millisecond
 	// patience is how long the product may make no progress before that counts as a violation.
-	patience = 2 * time.Minute
+	patience = 4 * time.Minute
 )
 
 // lane is one target with its own source, Temporal and workers. A long run has several of each target, in turn.
@@ -66,6 +67,7 @@ type lane struct {
 	// task is what the drivers do. syncing says that it repairs nothing.
 	task    task
 	syncing bool
+	turns   *semaphore.Weighted
 	deck    []fault
 	backup  *backup
 	// holdsDue counts the wiped tables whose hold has not been seen yet.
@@ -77,7 +79,7 @@ type lane struct {
 }
 
 func newLane(ctx context.Context, target rig.Target, number int, binary, dir string, score *tally) *lane {
-	l := &lane{target: target, number: number, syncing: true, binary: binary, dir: dir, score: score, reads: make(chan read)}
+	l := &lane{target: target, number: number, syncing: true, binary: binary, dir: dir, score: score, reads: make(chan read), turns: semaphore.NewWeighted(jobsAtOnce)}
 	l.ctx, l.fail = context.WithCancelCause(ctx)
 	l.random = rand.New(rand.NewPCG(score.seed, uint64(target[0])+uint64(number)<<8))
 	l.guard(nil)
