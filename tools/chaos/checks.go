@@ -95,8 +95,11 @@ type outcome struct {
 	Warnings      []string
 }
 
-// failingMember is the hold of a group that waits for one of its tables.
-const failingMember = "member"
+// Reasons of holds. With failingMember, a group waits for one of its tables.
+const (
+	failingMember = "member"
+	lostSlot      = "slot"
+)
 
 // merge makes one outcome of a group's. It has the hold that caused the others.
 func merge(outcomes []outcome) (all outcome) {
@@ -138,7 +141,7 @@ func (m memory) judge(code int, o outcome, slotLost bool) (memory, error) {
 		return intact, nil
 	case code != exitHeld:
 		return m, fmt.Errorf("exit code %d", code)
-	case slotLost && m != wiped && o.Hold.Reason == "slot":
+	case slotLost && m != wiped && o.Hold.Reason == lostSlot:
 		return m, nil
 	case m == intact || o.Hold.Reason != "no_state":
 		return m, fmt.Errorf("needless hold (%s): %s", o.Hold.Reason, o.Hold.Cause)

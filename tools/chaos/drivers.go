@@ -121,6 +121,9 @@ func (l *lane) attempt(ctx context.Context, u *unit, command []string) bool {
 		return false
 	}
 	o := merge(outcomes)
+	if code == exitFailed && u.memory != wiped && o.Hold.Reason == lostSlot {
+		code = exitHeld // A close fails the members that are not held, and the lower code wins.
+	}
 	memory, err := u.memory.judge(code, o, l.failedOver.Load() && u.hasSlot())
 	if err != nil {
 		l.fail(fmt.Errorf("%s of %s: %w", nameOf(command), u.id(), err))

@@ -63,10 +63,10 @@ type table struct {
 	// told is the latest loaded_through that a command or a tick has answered with.
 	told atomic.Pointer[time.Time]
 	// These belong to the sampler. opening is what the replica's totals have that no movement explains.
-	history  history
-	opening  *totals
-	editedAt time.Time
-	lastIdle time.Time
+	history     history
+	opening     *totals
+	editedAt    time.Time
+	mostClaimed time.Time
 }
 
 func (t *table) isBilling() bool { return t.amount != "" }

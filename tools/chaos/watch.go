@@ -124,9 +124,12 @@ func (l *lane) checkReplica(t *table, r replica) error {
 	if t.opening != nil {
 		l.count(noRemainder, 1)
 	}
-	// Only a job that has skipped the target can claim more than the target does.
-	if r.told.After(r.loadedThrough) && !r.loadedThrough.IsZero() && r.told.After(t.lastIdle) {
-		t.lastIdle = r.told
+	// Only a job that has skipped the target can claim more than the target ever has.
+	if r.loadedThrough.After(t.mostClaimed) {
+		t.mostClaimed = r.loadedThrough
+	}
+	if l.snow != nil && !r.loadedThrough.IsZero() && r.told.After(t.mostClaimed) {
+		t.mostClaimed = r.told
 		l.count(idleClaims, 1)
 	}
 	return nil
