@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// DefaultTemporalRetention is that of a config without temporal.retention. It outlasts a weekend on which nobody
-// looks at a failed run.
-const DefaultTemporalRetention = 7 * day
+// DefaultTemporalRetention is that of a config without temporal.retention. It is the first release's, so that an
+// upgrade deletes no history.
+const DefaultTemporalRetention = 45 * day
 
 // parseTemporalRetention reads how long the embedded server keeps a workflow that has ended.
 func parseTemporalRetention(s string) (time.Duration, error) {

@@ -90,3 +90,12 @@ func TestADuplicateKeyAcrossWindowsNeverDuplicatesTheReplica(t *testing.T) {
 	require.Equal(t, "1", r.Value("SELECT count(*) FROM landing.twice"))
 	require.Contains(t, r.One(1, "reconcile").Error, "k=1")
 }
+
+func TestAComparisonOfSeveralRangesFindsANullKey(t *testing.T) {
+	r := rig.New(t, rig.DuckDB)
+	r.Exec("CREATE TABLE base AS SELECT k, '2024-01-01Z'::timestamptz AS ts FROM generate_series(1, 100) k; ANALYZE base")
+	r.Configure("name: base, key: k, cursor: ts, backfill: {chunk_rows: 20}")
+	r.Sync()
+	r.Exec("INSERT INTO base VALUES (NULL, '2024-01-01Z')")
+	require.Contains(t, r.One(1, "reconcile").Error, "k=NULL")
+}

@@ -242,7 +242,7 @@ func (s *Snapshot) Count(ctx context.Context, f Filter, limit int64) (n int64, e
 	return n, err
 }
 
-// RefuseNullKeys fails if a key column holds NULL. No key range would take in such a row.
+// RefuseNullKeys fails if a key column holds NULL. No key range would take in such a row, so the first looks at all.
 func (s *Snapshot) RefuseNullKeys(ctx context.Context, f Filter) error {
 	var nulls, shown []string
 	for _, column := range s.Layout.KeyColumns() {
@@ -251,9 +251,10 @@ func (s *Snapshot) RefuseNullKeys(ctx context.Context, f Filter) error {
 			nulls = append(nulls, ident(column.Source)+" IS NULL")
 		}
 	}
-	if len(nulls) == 0 {
+	if len(nulls) == 0 || f.Range.From != "" {
 		return nil
 	}
+	f.Range = schema.Range{}
 	rows, _ := s.conn.Query(ctx, fmt.Sprintf("SELECT concat_ws(', ', %s)%s AND (%s) LIMIT 1",
 		strings.Join(shown, ", "), s.from(f), strings.Join(nulls, " OR ")), pgx.QueryExecModeExec)
 	found, err := pgx.CollectRows(rows, pgx.RowTo[string])

@@ -32,6 +32,9 @@ target:
   #   warehouse: LOADING
   #   database: ANALYTICS
 
+temporal:
+  retention: 7d   # how long the embedded server keeps the histories of jobs
+
 # Settings for every table.
 defaults:
   # A group's tables are read in one snapshot and committed together, so they agree with each other.
