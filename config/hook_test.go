@@ -36,7 +36,11 @@ tables:
 	assert.Equal(t, fmt.Sprint(30*time.Minute, 3, true), settings(c.HooksOf("group/g")[0]))
 	assert.Equal(t, fmt.Sprint(2*time.Hour, 1, false), settings(c.HooksOf("group/g")[1]))
 
-	encoded, err := json.Marshal([]any{c.Tables, c.Units(), c.Group("g"), c.Hooks()})
+	encoded, err := json.Marshal(struct {
+		Tables, Units []Table
+		Group         *Group
+		Hooks         []Hook
+	}{c.Tables, c.Units(), c.Group("g"), c.Hooks()})
 	require.NoError(t, err)
 	assert.NotContains(t, string(encoded)+fmt.Sprintf("%+v %#v", c, c), "planted")
 	assert.Contains(t, c.SecretValues(), "https://planted.example.com/x")

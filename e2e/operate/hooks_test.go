@@ -80,7 +80,8 @@ func TestHooksOfEachKindFollowLoadsAndKeepANameAsText(t *testing.T) {
 		require.Len(t, hookLoads(r), 1, "a command that runs the server waits for its hooks")
 		first, table := hookLoads(r)[0], "public."+name
 		require.Equal(t, table+": "+table+" 2/0/0", first.String())
-		require.Equal(t, []any{"plain", true}, []any{first.Tables[0].Replica, first.Tables[0].Complete})
+		require.Equal(t, "plain", first.Tables[0].Replica)
+		require.True(t, first.Tables[0].Complete)
 		require.Equal(t, first, decode[hookLoad](t, rig.Result{Stdout: receiver.received()[0].body}))
 		row := r.Query("FROM marts.planted_loads")[0]
 		require.Equal(t, []string{first.ID, table}, row[:2])

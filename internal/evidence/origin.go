@@ -30,7 +30,7 @@ type Reference struct {
 	AsOf     time.Time `json:"as_of,omitzero"`
 }
 
-// Statements is the SQL that gave a table's figures. The first of each side's gives the checksum's rows, which
+// Statements is the SQL that gives a table's figures. The first of each side's gives the checksum's rows, which
 // the source may have sent by ranges.
 type Statements struct {
 	Source []string `json:"source"`

@@ -120,5 +120,5 @@ func TestTheEditionGoesWithTheWords(t *testing.T) {
 		require.NoError(t, Close(&pages, closes))
 	}
 	words := sha256.Sum256([]byte(strings.Join(Read([]byte(pages.String())).Words, " ")))
-	assert.Equal(t, "2 18ec8b2ce94c", fmt.Sprintf("%d %x", Edition, words[:6]), "if this edition has been released, raise Edition; then put the new value here")
+	assert.Equal(t, "2 25c709d352c5", fmt.Sprintf("%d %x", Edition, words[:6]), "if this edition has been released, raise Edition; then put the new value here")
 }

@@ -27,7 +27,7 @@ func (b *bench) print(runs int) {
 	}{
 		{name: bare}, {name: rawPipe},
 		{toParquet, bare, "bare read", 1.8, 1.3},
-		{firstSync, rawPipe, "pipe", 1.4, 0.9},
+		{firstSync, rawPipe, "pipe", 0.9, 0.6},
 		{window, bare, "bare read", 0.8, 0.5},
 		{name: windowSource},
 		{name: withoutSums},
