@@ -150,7 +150,7 @@ func TestAdoptionSaysWhatItDoesWithAToolsColumns(t *testing.T) {
 				r.Exec("UPDATE " + table + " SET note = 'counted' WHERE id = 1")
 				before := r.Snow.Usage().WarehouseStatements
 				require.EqualValues(t, 1, r.Sync(table).Updated)
-				return int(r.Snow.Usage().WarehouseStatements - before)
+				return r.Snow.Usage().WarehouseStatements - before
 			}
 			require.Equal(t, statements("chained"), statements("airbyte"), "a tool's columns cost no statement")
 		}

@@ -46,10 +46,13 @@ func selectWithTexts(columns []schema.Column) (list string, formats []int16, pla
 var encoders = map[schema.Kind]func(dst, text []byte) ([]byte, error){
 	schema.Int16: integerEncoder(2), schema.Int32: integerEncoder(4), schema.Int64: integerEncoder(8),
 	schema.Bool: func(dst, text []byte) ([]byte, error) {
-		if string(text) == "t" {
+		switch string(text) {
+		case "t":
 			return append(dst, 1), nil
+		case "f":
+			return append(dst, 0), nil
 		}
-		return append(dst, 0), nil
+		return nil, errUnreadableText
 	},
 	schema.UUID: func(dst, text []byte) (_ []byte, err error) {
 		if len(text) != 36 {

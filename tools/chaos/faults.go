@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/tidemark-dev/tidemark/internal/testenv/rig"
@@ -85,7 +84,7 @@ const effectWait = 5 * time.Second
 
 func killWorker(_ *lane, w *worker) (bool, error) {
 	starts := w.log.starts.Load()
-	hit := w.end(syscall.SIGKILL)
+	hit := w.kill()
 	if err := w.start(); err != nil {
 		return false, err
 	}

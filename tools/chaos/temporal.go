@@ -4,7 +4,6 @@ package main
 
 import (
 	"os"
-	"syscall"
 )
 
 // backup describes the copy of Temporal's state.
@@ -27,7 +26,7 @@ func (l *lane) whileTemporalIsDown(work func() error) error {
 		// Frozen first, so that no command sees it go.
 		l.workers[0].freeze()
 		l.stopDrivers()
-		l.workers[0].end(syscall.SIGKILL)
+		l.workers[0].kill()
 	}
 	if err := work(); err != nil {
 		return err

@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"errors"
-	"syscall"
 )
 
 const upgraded = "upgrade from the release in a job"
@@ -37,7 +36,7 @@ func (l *lane) upgrade() error {
 		}
 		l.stopDrivers()
 		for _, w := range l.workers {
-			w.end(syscall.SIGKILL)
+			w.kill()
 		}
 		return true, nil
 	})(l)

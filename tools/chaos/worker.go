@@ -83,7 +83,7 @@ func (l *lane) addWorker() error {
 		return err
 	}
 	l.onClose(w.proxy.Close)
-	l.onClose(func() { w.end(syscall.SIGKILL) })
+	l.onClose(func() { w.kill() })
 	l.workers = append(l.workers, w)
 	return nil
 }
@@ -132,13 +132,13 @@ func (w *worker) awaitStart(before int64) error {
 	return nil
 }
 
-// end signals the process, and reports whether that ended it.
-func (p *process) end(signal syscall.Signal) bool {
+// kill sends SIGKILL, and reports whether that ended it.
+func (p *process) kill() bool {
 	if p == nil {
 		return true
 	}
 	p.doomed.Store(true)
-	_ = p.Signal(signal)
+	_ = p.Signal(syscall.SIGKILL)
 	select {
 	case <-p.exited:
 		return true
