@@ -111,7 +111,7 @@ func TestRowsThatAreLookedUpByKeyArePaced(t *testing.T) {
 	r.Configure("name: items, max_rows_per_second: 100, " + byCursor)
 	// A dry run reads each row by key only to judge it.
 	running := r.Start("reconcile", "--level", "quick", "--dry-run", "--json")
-	await(r, "the look-up is held back", "SELECT count(*) > 0 "+ours+" AND query LIKE 'COPY%= ANY%' AND query_start < now() - interval '1 s'")
+	await(r, "the look-up is held back", "SELECT count(*) > 0 "+ours+" AND query LIKE '%COPY%= ANY%' AND query_start < now() - interval '1 s'")
 	require.Equal(t, wrote{0, 200, 0}, running.Tables(4)[0].Wrote())
 }
 

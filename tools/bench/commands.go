@@ -36,8 +36,12 @@ func (b *bench) projectOf(tables, settings string) error {
 	if err := os.MkdirAll(filepath.Join(dir, "tmp"), 0o700); err != nil {
 		return err
 	}
+	return b.writeConfig(tables, settings)
+}
+
+func (b *bench) writeConfig(tables, settings string) error {
 	text := "name: bench\nsource: {url: '${SOURCE_URL}'}\ntables: [" + tables + "]\n" + settings + "\n"
-	return os.WriteFile(filepath.Join(dir, "tidemark.yaml"), []byte(text), 0o600)
+	return os.WriteFile(filepath.Join(b.dir, "project", "tidemark.yaml"), []byte(text), 0o600)
 }
 
 // trusted is the project's file of certificates, if it needs any.
