@@ -48,6 +48,9 @@ type Cursor struct {
 	Unit   config.CursorUnit `json:"unit,omitempty"`
 }
 
+// IsInteger reports whether the column counts time or ids, and is no timestamp or date.
+func (c Cursor) IsInteger() bool { return c.Unit != "" }
+
 // After returns the LastRead if it still holds after a later batch of a job, and else nil. A count or a digest may come
 // back to what it was, while the replica keeps what that batch wrote. The deletes that the read itself found are in both.
 func (r *LastRead) After(batch Counts, askedAt time.Time) *LastRead {

@@ -225,7 +225,7 @@ func (a *attempt) readCursorMarks(ctx context.Context) error {
 				previous = t.Ledger.Pass.Mark
 			}
 		}
-		if m.mark = a.watermark; !slices.ContainsFunc(columns, isInteger) {
+		if m.mark = a.watermark; !slices.ContainsFunc(columns, job.Cursor.IsInteger) {
 			return nil
 		}
 		ctx = a.limitWaits(ctx, m)
@@ -241,14 +241,12 @@ func (a *attempt) readCursorMarks(ctx context.Context) error {
 	})
 }
 
-func isInteger(c job.Cursor) bool { return c.Unit != "" }
-
 // keepUnmovedMarks spares idle members that look, and returns the others.
 func (a *attempt) keepUnmovedMarks(ctx context.Context, members []*member) (others []*member) {
 	var asked []*member
 	var tables []postgres.IntegerCursor
 	for _, m := range members {
-		if last := m.row.Cut; m.settled && slices.ContainsFunc(last.Probe.Cursors, isInteger) {
+		if last := m.row.Cut; m.settled && slices.ContainsFunc(last.Probe.Cursors, job.Cursor.IsInteger) {
 			asked, tables = append(asked, m), append(tables, postgres.IntegerCursor{Table: m.chosen(), Cursors: last.Probe.Cursors, Mark: last.Mark.Sequence})
 		} else {
 			others = append(others, m)

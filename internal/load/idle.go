@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,7 +77,7 @@ func (c *Catalog) questions() (q questions, _ error) {
 		}
 		table := read.Standing.Choice.Apply(c.tables[i])
 		q.tables = append(q.tables, table)
-		if slices.ContainsFunc(read.Cursors, func(c job.Cursor) bool { return c.Unit != "" }) {
+		if slices.ContainsFunc(read.Cursors, job.Cursor.IsInteger) {
 			q.integers = append(q.integers, postgres.IntegerCursor{Table: table, Cursors: read.Cursors, Mark: read.Sequence})
 		}
 		if NeedsDigest(table, read) {
@@ -129,12 +130,12 @@ func (c *Catalog) findChange(ctx context.Context, idle *Idle) error {
 	}
 	return source.Cut(ctx, q.logged != nil, func(cut *postgres.Cut) error {
 		if refused, err := cut.Lock(ctx, q.tables); err != nil || len(refused) > 0 || !cut.Source.SameServer(c.source) {
-			return orChanged(err)
+			return cmp.Or(err, errChanged)
 		}
 		if q.logged != nil {
 			started := time.Now()
 			if changed, err := cut.HasLogged(ctx, c.log.Name, c.log.Publication, q.logged); err != nil || changed || !plan.CheapToDecode(slot.Behind, time.Since(started)) {
-				return orChanged(err)
+				return cmp.Or(err, errChanged)
 			}
 		}
 		if err := c.probe(ctx, cut, q.windows, make([]int64, len(q.windows))); err != nil {
@@ -147,13 +148,6 @@ func (c *Catalog) findChange(ctx context.Context, idle *Idle) error {
 	})
 }
 
-func orChanged(err error) error {
-	if err != nil {
-		return err
-	}
-	return errChanged
-}
-
 // probesAtOnce lets the search end soon after the first change.
 const probesAtOnce = 50
 
@@ -164,7 +158,7 @@ func (c *Catalog) probe(ctx context.Context, cut *postgres.Cut, probes []postgre
 		for i := range some {
 			if answer, ok := answers[i]; !ok || answer.Changed > 0 || answer.Rows != rows[first+i] {
 				c.written = answer.Changed
-				return orChanged(err)
+				return cmp.Or(err, errChanged)
 			}
 		}
 	}
@@ -184,7 +178,7 @@ func (c *Catalog) compareDigests(ctx context.Context, cut *postgres.Cut, places 
 				}
 			}
 			if digest, err := Digest(ctx, snapshot, read, rows); err != nil || digest != read.Digest {
-				return orChanged(err)
+				return cmp.Or(err, errChanged)
 			}
 			return nil
 		})

@@ -86,14 +86,8 @@ func (f *finder) inScope(ctx context.Context, suspects []schema.Key) (kept []sch
 	if err := f.Replica.Hashes(ctx, suspects, func(key schema.Key, _, _ int64) { kept = append(kept, key) }); err != nil {
 		return nil, err
 	}
-	for _, filter := range load.ByKeys(suspects, postgres.Filter{Since: f.admitted}) {
-		admitted, err := f.Snapshot.Keys(ctx, filter)
-		if err != nil {
-			return nil, err
-		}
-		kept = append(kept, admitted...)
-	}
-	return kept, nil
+	admitted, err := load.KeysAmong(ctx, f.Snapshot, suspects, postgres.Filter{Since: f.admitted})
+	return append(kept, admitted...), err
 }
 
 // scan reports the keys that may differ. If there is no key, it counts each side's unmatched rows.
