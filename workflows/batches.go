@@ -34,7 +34,7 @@ type batches struct {
 	step     job.Step
 	todo     []int
 	progress job.Progress
-	// last is the report of the step that finished last. Its Again is set if any step's was.
+	// last is the report of the step that finished last. Its Again is set if any step's was: no more start then.
 	last job.Report
 }
 
@@ -55,7 +55,7 @@ func (t *tableJob) runBatches(ctx workflow.Context, b *batches) (unfinished []in
 	started, doneBefore := workflow.Now(ctx), b.progress.Done
 	t.showEstimatedEnd(ctx, b, started, doneBefore)
 	for next := 0; next < len(b.todo) || running > 0; {
-		if next < len(b.todo) && err == nil && t.Hold == nil && running < t.Job.Settings.Table.Backfill.Parallel {
+		if next < len(b.todo) && err == nil && t.Hold == nil && !b.last.Again && running < t.Job.Settings.Table.Backfill.Parallel {
 			if next > 0 {
 				if err = t.awaitGate(ctx); err != nil {
 					continue
@@ -75,12 +75,15 @@ func (t *tableJob) runBatches(ctx workflow.Context, b *batches) (unfinished []in
 					return
 				}
 				t.applyReport(report, false)
-				report.Again = report.Again || b.last.Again
-				if b.last = report; report.Hold == nil {
+				if report.Hold == nil {
 					unfinished = slices.DeleteFunc(unfinished, func(i int) bool { return i == s.Index })
 					t.steps++
+				}
+				if report.Hold == nil && !report.Again {
 					b.progress.Done++
 				}
+				report.Again = report.Again || b.last.Again
+				b.last = report
 				if len(unfinished) > 0 {
 					t.showEstimatedEnd(ctx, b, started, doneBefore)
 				}

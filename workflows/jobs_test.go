@@ -72,11 +72,18 @@ func passPlan(kind job.PassKind, chunks int, own bool) job.Plan {
 
 func TestAPassDoesNotEndIfAnyChunkAsksForANewPlan(t *testing.T) {
 	s := &script{plans: []job.Plan{passPlan(job.Backfill, 2, false), {Action: job.Done}}, replans: true}
+	var done []int
 	s.run(t, func(env *testsuite.TestWorkflowEnvironment) {
-		env.ExecuteWorkflow(BackfillWorkflow, backfillInput{Kind: job.Sync, Tables: tablesNamed("a")})
+		env.ExecuteWorkflow(func(ctx workflow.Context) error {
+			err := workflow.ExecuteChildWorkflow(ctx, BackfillWorkflow, backfillInput{Kind: job.Sync, Tables: tablesNamed("a")}).Get(ctx, nil)
+			for p := (progress{}); workflow.GetSignalChannel(ctx, progressSignal).ReceiveAsync(&p); {
+				done = append(done, p.Done)
+			}
+			return err
+		})
 	})
-	require.Empty(t, s.plans)
-	require.NotContains(t, s.ran, "a "+strings.TrimPrefix(step.FinishPass.Name, "tidemark."))
+	require.Equal(t, []int{0, 0}, done, "a chunk that read nothing is not done")
+	require.Equal(t, []string{"a PlanBackfill", "a LoadChunk", "a PlanChanges"}, s.ran)
 }
 
 func TestEachJobRunsItsStepsInOrder(t *testing.T) {
