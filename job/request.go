@@ -89,6 +89,8 @@ type Request struct {
 	ComparedSeq int64 `json:"compared_seq,omitempty"`
 	// KeepDeletes tells it to leave the pending deletes to the next job.
 	KeepDeletes bool `json:"keep_deletes,omitempty"`
+	// KeepSyncDeletes tells it to leave those that a sync has listed, and drop only a comparison's.
+	KeepSyncDeletes bool `json:"keep_sync_deletes,omitempty"`
 
 	Actor Actor `json:"actor,omitzero"`
 }

@@ -124,7 +124,7 @@ func (t *table) takeMemberResult(ctx workflow.Context, r *running, result Result
 	case r.cancelledBy != nil && result.Ending != job.Succeeded, result.Ending == job.Cancelled:
 		report.Ending, report.Hold = job.Cancelled, nil
 		report.Error = "the " + r.Job.Request.Name() + " of " + m.id() + " was cancelled; finished batches are kept"
-		t.discardForMember(r.Job, m, *cmp.Or(r.cancelledBy, cancelledInTemporal()))
+		t.discardForMember(r.Job, m, nil, *cmp.Or(r.cancelledBy, cancelledInTemporal()))
 	case result.Yielded:
 		t.MemberQueue = slices.Insert(t.MemberQueue, 0, r.Ticket)
 		return
@@ -158,9 +158,9 @@ func (t *table) takeMemberStanding(m *Member, standing *job.Standing, mark job.M
 }
 
 // discardForMember queues the job that clears up after a cancelled one.
-func (t *table) discardForMember(cancelled job.Job, m *Member, actor job.Actor) {
+func (t *table) discardForMember(cancelled job.Job, m *Member, answered *job.Hold, actor job.Actor) {
 	if cancelled.Request.Kind != job.Reconcile && cancelled.Request.Kind != job.Discard {
-		t.MemberQueue = slices.Insert(t.MemberQueue, 0, t.newMemberTicket(cancelled, m, discardOf(cancelled, actor)))
+		t.MemberQueue = slices.Insert(t.MemberQueue, 0, t.newMemberTicket(cancelled, m, discardOf(cancelled, answered, actor)))
 	}
 }
 

@@ -126,7 +126,7 @@ func (t *table) cancelMembers(ctx workflow.Context, ask Ask, members []*Member) 
 	for _, m := range members {
 		stopped := m.Stopped
 		if dropped := t.dropMemberJobs(m, readsRows); dropped || m.JobStopped {
-			t.discardForMember(job.Job{ID: now.Format("20060102T150405Z") + "-cancel", AskedAt: now, Comparison: m.Comparison}, m, actor)
+			t.discardForMember(job.Job{ID: now.Format("20060102T150405Z") + "-cancel", AskedAt: now, Comparison: m.Comparison}, m, m.Status.Hold, actor)
 			m.JobStopped, m.Comparison = true, nil
 			t.collect(nil, []job.MemberReport{{Schema: m.Schema, Name: m.Name, Ending: cancelled.Ending, Error: cancelled.Error}})
 		}

@@ -74,35 +74,40 @@ func (t *table) cancel(ctx workflow.Context, ask Ask) {
 		t.running.cancelledBy, t.watchers = &actor, append(t.watchers, ask.Reply)
 	// A job that stopped short may have left work that the next one would take up, such as a reload.
 	case t.HeldTicket != nil || dropped || t.LastRun != nil && (t.LastRun.Ending == job.Failed || t.LastRun.Ending == job.Cancelled):
-		held := t.HeldTicket
+		var held job.Job
+		if t.HeldTicket != nil {
+			held = t.HeldTicket.Job
+		}
+		request := discardOf(held, t.Hold, actor)
 		t.HeldTicket = nil
 		if t.Hold != nil && t.Hold.NeedsApproval() {
 			t.release(ctx)
 		}
-		t.discard(ctx, held, actor).Waiters = []string{ask.Reply}
+		t.discard(ctx, request).Waiters = []string{ask.Reply}
 	default:
 		t.answer(Outcome{Ending: job.Succeeded, Warnings: []string{"no job was running, waiting or held"}}, ask.Reply)
 	}
 }
 
 // discard queues the job that clears up after a cancelled one.
-func (t *table) discard(ctx workflow.Context, cancelled *Ticket, actor job.Actor) *Ticket {
-	var j job.Job
-	if cancelled != nil {
-		j = cancelled.Job
-	}
-	ticket := t.newTicket(ctx, Ask{Request: discardOf(j, actor)})
+func (t *table) discard(ctx workflow.Context, request job.Request) *Ticket {
+	ticket := t.newTicket(ctx, Ask{Request: request})
 	t.Queue = slices.Insert(t.Queue, 0, ticket)
 	return ticket
 }
 
-// cancelledInTemporal is the actor of Request Cancellation. That is no decision to keep rows that the source has deleted.
+// cancelledInTemporal is the actor of Request Cancellation.
 func cancelledInTemporal() *job.Actor { return &job.Actor{Client: "a cancellation in Temporal"} }
 
-// discardOf also ends a comparison that had only its deletes left, which would otherwise run and be held again.
-func discardOf(cancelled job.Job, actor job.Actor) job.Request {
-	request := job.Request{Kind: job.Discard, Actor: actor, KeepDeletes: actor == *cancelledInTemporal()}
-	if c := cancelled.Comparison; c != nil && c.Next == c.Ranges && cancelled.Request.Where == "" {
+// discardOf drops deletes only if the cancel answers a hold about them, because a log never names them again.
+// It then also ends a comparison that had only its deletes left, which would otherwise run and be held again.
+func discardOf(cancelled job.Job, answered *job.Hold, actor job.Actor) job.Request {
+	if answered == nil || answered.Reason != job.TooManyGone {
+		return job.Request{Kind: job.Discard, Actor: actor, KeepDeletes: true}
+	}
+	c := cancelled.Comparison
+	request := job.Request{Kind: job.Discard, Actor: actor, KeepSyncDeletes: c != nil}
+	if c != nil && c.Next == c.Ranges && cancelled.Request.Where == "" {
 		request.Compared, request.ComparedSeq, request.Level = true, c.Seq, c.Level
 	}
 	return request

@@ -69,7 +69,7 @@ func TestCancelEndsTheRunningJobAndThoseThatWait(t *testing.T) {
 		s.Nil(s.ask(Ask{Order: Cancel}).Status.Running)
 		s.Equal(job.Cancelled, running().Ending)
 		s.Equal(job.Cancelled, waiting().Ending)
-		s.Equal([]job.Request{{Kind: job.Discard}}, s.jobs)
+		s.Equal([]job.Request{{Kind: job.Discard, KeepDeletes: true}}, s.jobs)
 		s.sleep(48 * time.Hour)
 		s.heard()
 	})
@@ -140,7 +140,20 @@ func TestCancelDropsWhatAFailedJobLeft(t *testing.T) {
 		s.chunkErr = refusal(false)
 		s.Equal(job.Failed, s.ask(Ask{Request: job.Request{Kind: job.Reload}}).Ending)
 		s.ask(Ask{Order: Cancel})
-		s.Equal([]job.Request{{Kind: job.Reload}, {Kind: job.Discard}}, s.jobs)
+		s.Equal([]job.Request{{Kind: job.Reload}, {Kind: job.Discard, KeepDeletes: true}}, s.jobs)
+	})
+}
+
+func TestCancelDropsDeletesOnlyInAnswerToAHoldAboutThem(t *testing.T) {
+	play(t, config.Table{}, func(s *scene) {
+		for _, reason := range []job.HoldReason{job.TooManyRows, job.PlainValues, job.TooManyGone} {
+			s.hold = &job.Hold{Reason: reason, Rows: 5000}
+			s.ticks(1, job.Held)
+			s.ask(Ask{Order: Cancel})
+			s.Equal(job.Request{Kind: job.Discard, KeepDeletes: reason != job.TooManyGone}, s.jobs[len(s.jobs)-1], reason)
+		}
+		comparing := job.Job{Request: job.Request{Where: "id > 0"}, Comparison: &job.Comparison{Ranges: 1, Next: 1}}
+		s.Equal(job.Request{Kind: job.Discard, KeepSyncDeletes: true}, discardOf(comparing, s.hold, job.Actor{}))
 	})
 }
 

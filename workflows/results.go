@@ -35,7 +35,7 @@ func (t *table) takeResult(ctx workflow.Context, result Result) {
 		result.Ending = job.Cancelled
 		t.endJob(ctx, r.Ticket, result)
 		if !t.isGroup() { // A cut leaves nothing half done.
-			t.discard(ctx, r.Ticket, *r.cancelledBy)
+			t.discard(ctx, discardOf(r.Job, nil, *r.cancelledBy))
 		}
 	case result.Yielded:
 		t.requeue(r.Ticket)

@@ -75,7 +75,7 @@ func TestCancellingAReloadsWorkflowDropsTheReload(t *testing.T) {
 	require.Zero(t, r.Sync().RowsRead)
 }
 
-func TestCancellingASyncsWorkflowLosesNoDelete(t *testing.T) {
+func TestCancellingASyncLosesNoDelete(t *testing.T) {
 	t.Parallel()
 	r := rig.On(t, rig.Snowflake, pgtest.NewCluster(t, pgtest.Options{}).New(t))
 	r.SourceURL = r.DB.URL
@@ -83,17 +83,22 @@ func TestCancellingASyncsWorkflowLosesNoDelete(t *testing.T) {
 	r.Configure("name: items, changes: log")
 	_, c := serve(r)
 	r.Sync()
-	r.Exec("DELETE FROM items WHERE id = 1")
-	// By now the slot has moved past the delete, which is only in the list of pending keys.
-	stall := r.Snow.Inject(snowtest.Fault{Match: `^DELETE FROM "LANDING"."ITEMS"`, Kind: snowtest.Stall})
-	sync := r.Start("sync", "--json")
-	r.Eventually("the sync deletes", func() bool { return stall.Count() > 0 })
-	described, err := c.DescribeWorkflowExecution(t.Context(), tableID("items"), "")
-	require.NoError(t, err)
-	require.NoError(t, c.CancelWorkflow(t.Context(), described.GetPendingChildren()[0].GetWorkflowId(), ""))
-	require.Equal(t, "cancelled", sync.Tables(1)[0].Outcome)
+	button := func() {
+		described, err := c.DescribeWorkflowExecution(t.Context(), tableID("items"), "")
+		require.NoError(t, err)
+		require.NoError(t, c.CancelWorkflow(t.Context(), described.GetPendingChildren()[0].GetWorkflowId(), ""))
+	}
+	for _, cancel := range []func(){button, func() { r.Run(0, "cancel", "items") }} {
+		r.Exec("DELETE FROM items WHERE id = (SELECT min(id) FROM items)")
+		// By now the slot has moved past the delete, which is only in the list of pending keys.
+		stall := r.Snow.Inject(snowtest.Fault{Match: `^DELETE FROM "LANDING"."ITEMS"`, Kind: snowtest.Stall})
+		sync := r.Start("sync", "--json")
+		r.Eventually("the sync deletes", func() bool { return stall.Count() > 0 })
+		cancel()
+		require.Equal(t, "cancelled", sync.Tables(1)[0].Outcome)
 
-	next := r.Sync()
-	r.RequireEqual("items")
-	require.Empty(t, next.Verified.Unverified)
+		next := r.Sync()
+		r.RequireEqual("items")
+		require.Empty(t, next.Verified.Unverified)
+	}
 }

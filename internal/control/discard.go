@@ -23,7 +23,11 @@ func Discard(ctx context.Context, p *load.Pipeline, j job.Job) (job.Report, erro
 	}
 	t.Attempt.Batch.Kind = "cancel"
 	t.Attempt.Audit("cancel", "", j.Request.Actor)
-	t.ClearPendingDeletes()
+	for list := range t.Ledger.PendingDeletes {
+		if cancel.Drops(list) {
+			t.Attempt.SetList(list, nil)
+		}
+	}
 	if err := t.Save(ctx, cancel); err != nil {
 		return job.Report{}, err
 	}

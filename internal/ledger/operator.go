@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"maps"
 	"time"
 
 	"github.com/tidemark-dev/tidemark/job"
@@ -54,11 +55,17 @@ type Cancel struct {
 	// Compared is the level of a comparison that had only its deletes left, and Seq the receipt that it began after.
 	Compared job.Level
 	Seq      int64
+	// KeepsSyncDeletes leaves the deletes that a sync has listed to the next job.
+	KeepsSyncDeletes bool
 }
+
+// Drops reports whether the deletes of a list are dropped.
+func (t Cancel) Drops(list string) bool { return list != SyncDeletes || !t.KeepsSyncDeletes }
 
 func (t Cancel) apply(r *Receipt) {
 	l := &r.Ledger
-	if l.PendingDeletes = nil; l.Pass != nil && l.Pass.Optional {
+	maps.DeleteFunc(l.PendingDeletes, func(list string, _ int64) bool { return t.Drops(list) })
+	if l.Pass != nil && l.Pass.Optional {
 		l.Pass = nil
 	} else {
 		l.Verified.Unverified = "rows that are gone from the source were kept, by cancel"

@@ -26,3 +26,12 @@ func TestTheOlderOfTwoSequenceWatermarksIsTheLowerID(t *testing.T) {
 	older, _ := plan.Watermark(f)
 	require.Equal(t, mark(5), older, "a reseed has committed, and the workflow has not heard of it")
 }
+
+func TestCancellingAComparisonsDeletesLeavesThoseOfASync(t *testing.T) {
+	f := plan.TableFacts{Job: job.Job{Request: job.Request{Kind: job.Discard, KeepSyncDeletes: true}}}
+	f.Ledger.PendingDeletes = map[string]int64{ledger.SyncDeletes: 1, "compared": 5000}
+	cancel, _ := plan.Cancel(f)
+	var receipt ledger.Receipt
+	receipt.Apply(f.Ledger, cancel)
+	require.Equal(t, map[string]int64{ledger.SyncDeletes: 1}, receipt.Ledger.PendingDeletes)
+}

@@ -119,9 +119,11 @@ func refuseReseed(f TableFacts, holds []job.Hold) (*job.Hold, error) {
 
 // Cancel returns the transition that drops what a cancelled job left, and whether it left anything that is ours to drop.
 func Cancel(f TableFacts) (cancel ledger.Cancel, due bool) {
-	if request := f.Job.Request; request.Compared {
+	request := f.Job.Request
+	if request.Compared {
 		cancel = ledger.Cancel{Compared: request.Level, Seq: request.ComparedSeq}
 	}
-	left := f.Ledger.Pass != nil && f.Ledger.Pass.Optional || len(f.Ledger.PendingDeletes) > 0 && !f.Job.Request.KeepDeletes
+	cancel.KeepsSyncDeletes = request.KeepDeletes || request.KeepSyncDeletes
+	left := f.Ledger.Pass != nil && f.Ledger.Pass.Optional || len(f.Ledger.PendingDeletes) > 0 && !request.KeepDeletes
 	return cancel, left && !slices.ContainsFunc(Holds(f), func(h job.Hold) bool { return h.Reason != job.RowCount })
 }
