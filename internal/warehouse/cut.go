@@ -118,6 +118,9 @@ func (g *Group) commit(ctx context.Context, session Session, cut Cut, all []Memb
 			return nil, err
 		}
 	}
+	if err := planCompaction(ctx, session, loads...); err != nil {
+		return nil, err
+	}
 	own := loads[0]
 	err := transact(ctx, session, func() error {
 		for i, l := range loads {

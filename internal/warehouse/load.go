@@ -203,6 +203,9 @@ func (l *load) attempt(ctx context.Context, session Session) error {
 	if err := l.begin(ctx, session, head); err != nil {
 		return err
 	}
+	if err := planCompaction(ctx, session, l); err != nil {
+		return err
+	}
 	err = transact(ctx, session, func() error {
 		if err := l.passFence(ctx, session, l.batch.Lease.Epoch, head.Seq); err != nil {
 			return err

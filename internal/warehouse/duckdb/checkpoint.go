@@ -18,11 +18,9 @@ func (s *session) commitToLog(ctx context.Context) error {
 	if _, err := s.exec(ctx, "SET GLOBAL checkpoint_threshold = '128MB'"); err != nil {
 		return err
 	}
-	if _, err := s.exec(ctx, "COMMIT"); err != nil {
-		return err
-	}
-	if _, err := s.exec(ctx, "RESET GLOBAL checkpoint_threshold"); err != nil {
+	_, err := s.exec(ctx, "COMMIT")
+	if _, err := s.exec(context.WithoutCancel(ctx), "RESET GLOBAL checkpoint_threshold"); err != nil {
 		slog.Debug("DuckDB's checkpoints are rarer until its file is closed", "error", err)
 	}
-	return nil
+	return err
 }

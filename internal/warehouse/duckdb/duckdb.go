@@ -198,6 +198,9 @@ func (t *Target) dsn(path string) string {
 		"enable_external_file_cache": {"false"},
 		// Asking for a table that is not there yet would otherwise search every schema for a name like it.
 		"catalog_error_max_schemas": {"0"},
+		// See PlanCompaction.
+		"max_vacuum_tasks":             {"0"},
+		"disabled_compression_methods": {"fsst"},
 	}
 	if t.options.ReadOnly {
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {

@@ -1,0 +1,37 @@
+package duckdb
+
+import (
+	"context"
+
+	"github.com/tidemark-dev/tidemark/internal/warehouse"
+)
+
+// At each checkpoint DuckDB would rewrite any row groups that fit into fewer, which can be a whole table for a tenth
+// of its rows. It would also train FSST, its compression of text, on every new row group however small. So the file is
+// opened with both off, and a commit that is due turns them on until the file is closed.
+const (
+	rowGroupRows = 122_880
+	// mostPutOff bounds the small row groups, of which each checkpoint adds one to every table that was written.
+	mostPutOff = 16
+)
+
+// compactionIsDue spaces compactions so that the rows replaced between two are about half of those stored, at most.
+func compactionIsDue(c warehouse.CommitSize) bool {
+	if c.Largest >= rowGroupRows {
+		return true // A full row group is not rewritten soon, so it is compressed now.
+	}
+	every := int64(mostPutOff)
+	for every > 1 && 2*every*c.Rows > c.Stored {
+		every /= 2
+	}
+	return c.Seq%every == 0
+}
+
+// PlanCompaction implements warehouse.Compactor.
+func (s *session) PlanCompaction(ctx context.Context, c warehouse.CommitSize) error {
+	if !compactionIsDue(c) {
+		return nil
+	}
+	_, err := s.exec(ctx, "RESET GLOBAL max_vacuum_tasks; RESET GLOBAL disabled_compression_methods")
+	return err
+}
