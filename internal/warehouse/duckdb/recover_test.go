@@ -38,6 +38,11 @@ func TestACheckpointThatExceedsASetLimitDoesNotStopTheFile(t *testing.T) {
 	options.Memory = 48 << 20
 	store := storeOn(t, duckdb.Open(options))
 	require.NoError(t, execute(t, store, "CREATE TABLE docs (id BIGINT, body VARCHAR); CREATE TABLE other (id BIGINT)"))
+	require.NoError(t, store.Use(t.Context(), func(s warehouse.Session) error {
+		compactor, ok := s.(warehouse.Compactor)
+		require.True(t, ok)
+		return compactor.PlanCompaction(t.Context(), warehouse.CommitSize{Rows: 80})
+	}))
 	for from := 0; from < 80; from += 4 {
 		require.NoError(t, untilDone(func() error {
 			return execute(t, store, fmt.Sprintf("INSERT INTO docs SELECT i, repeat(md5(i::text), 32768) FROM range(%d, %d) r(i) WHERE i NOT IN (SELECT id FROM docs)", from, from+4))
