@@ -22,6 +22,13 @@ func namedTables(c *cobra.Command, args []string) error {
 	return nil
 }
 
+func pathFirst(_ *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return errors.New("name the folder or the file to check, such as closes/2026-03")
+	}
+	return nil
+}
+
 func periodFirst(_ *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return errors.New("name the period, such as 2026-03")

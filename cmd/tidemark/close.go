@@ -156,7 +156,7 @@ func (a *app) showCloses(ctx context.Context, tables []config.Table, revision in
 	if err := a.writeEvidence(ctx, shown, results, f); err != nil {
 		return err
 	}
-	return a.report(results, describeClose)
+	return a.report(results, withEvidence(results, describeClose))
 }
 
 func describeClose(r result) string {
@@ -164,5 +164,5 @@ func describeClose(r result) string {
 	if !r.Close.Matched {
 		verdict = "DOES NOT MATCH the source; find out why with `" + job.Command("reconcile", r.Table, "--level", "values", "--dry-run") + "`"
 	}
-	return fmt.Sprintf("%s, revision %d, %s\n  evidence %s\n  %s", r.Close.Period, r.Close.Revision, verdict, r.Close.Hash, strings.Join(r.Files, "\n  "))
+	return fmt.Sprintf("%s, revision %d, %s", r.Close.Period, r.Close.Revision, verdict)
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/closing"
@@ -17,6 +18,7 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/folder"
 	"github.com/tidemark-dev/tidemark/internal/report"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
+	"github.com/tidemark-dev/tidemark/job"
 )
 
 // filing says where a command's evidence goes, and how many tables it was asked about.
@@ -75,7 +77,23 @@ func (a *app) performOnCloses(ctx context.Context, submissions []*submission, f 
 	if err := a.writeEvidence(ctx, tables, results, f); err != nil {
 		return fmt.Errorf("the evidence is stored in the target, and `close --show` writes it out, but: %w", err)
 	}
-	return a.report(results, describe)
+	return a.report(results, withEvidence(results, describe))
+}
+
+// withEvidence adds the hash and the files of a close after its last table, since a group's members share them.
+func withEvidence(results []result, describe func(result) string) func(result) string {
+	last := map[string]string{}
+	for _, r := range results {
+		if r.Close != nil && r.Outcome == job.Succeeded {
+			last[r.Close.Hash] = r.Table
+		}
+	}
+	return func(r result) string {
+		if last[r.Close.Hash] != r.Table {
+			return describe(r)
+		}
+		return describe(r) + "\n  evidence " + r.Close.Hash + "\n  " + strings.Join(r.Files, "\n  ")
+	}
 }
 
 // writeEvidence fetches the evidence from the target, since totals do not pass through Temporal.

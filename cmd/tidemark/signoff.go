@@ -65,7 +65,7 @@ func signoffCommand(a *app) *cobra.Command {
 			submissions = append(submissions, &submission{table: h.table, ask: workflows.Ask{Request: request}})
 		}
 		return a.performOnCloses(ctx, submissions, filing{period, out, len(histories)}, func(r result) string {
-			return fmt.Sprintf("%s, revision %d, signed by %s\n  evidence %s\n  %s", period, r.Close.Revision, s.actor.Name, r.Close.Hash, strings.Join(r.Files, "\n  "))
+			return fmt.Sprintf("%s, revision %d, signed by %s", period, r.Close.Revision, s.actor.Name)
 		})
 	})
 	c.Flags().StringVar(&by, "by", "", "the signer's `NAME`; with signers in the config, it comes from there")

@@ -24,7 +24,7 @@ func verifyCommand(a *app) *cobra.Command {
 		Long: `Check the hashes, arithmetic, chain and signatures of closes, and that their pages and CSV files say what the
 evidence says. A PATH is the folder of all closes, a period's folder, or a close's file. Exits 4 on any fault.`,
 		Example: "  tidemark verify closes/2026-03 --signers allowed_signers",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    pathFirst,
 	}, func(_ context.Context, paths []string) error {
 		signers, err := auditorsSigners(signersFile, paths)
 		if err != nil {

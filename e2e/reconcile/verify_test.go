@@ -28,7 +28,8 @@ defaults: {group: billing, changes: xmin}
 groups: {billing: {close: {checks: {unbalanced_invoices: "SELECT count(*) FROM {invoices} i LEFT JOIN {invoice_lines} l ON l.invoice_id = i.id WHERE i.total IS DISTINCT FROM l.amount"}}}}`
 	live(r, "name: invoices, close: {period_column: issued, sum: total, by: currency}",
 		`name: invoice_lines, where: "id > 0", columns: {amount: {type: "numeric(14,2)"}}, close: {sum: amount}`)
-	r.Run(0, "close", "2025-10")
+	require.Contains(t, r.Run(2, "verify").Stderr, "name the folder or the file to check")
+	require.Regexp(t, `^(public\.\w+: 2025-10, revision 1, matches the source\n){2}  evidence \w{64}\n(  \S+/group\.billing-r1\.\S+\n)+$`, r.Run(0, "close", "2025-10").Stdout)
 	r.Exec(`INSERT INTO invoices SELECT i, date '2025-11-01' + i % 30, (ARRAY['EUR', 'USD'])[1 + i % 2], i * 48.11 FROM generate_series(401, 700) i;
 		UPDATE invoices SET total = 60 WHERE id = 402; INSERT INTO invoice_lines SELECT id, id, total FROM invoices WHERE id > 400`)
 	members := r.Tables(0, "close", "2025-11")
