@@ -63,6 +63,8 @@ type Pass struct {
 	Baseline Baseline `json:"baseline,omitzero"`
 	// Force rewrites rows whose hash is equal.
 	Force bool `json:"force,omitempty"`
+	// WasBackfill says that a Reread began as a Backfill, and was split again.
+	WasBackfill bool `json:"was_backfill,omitempty"`
 	// Optional says that the replica is sound without the pass, so cancel may drop it.
 	Optional bool `json:"optional,omitempty"`
 	// RenewsHashes says that the pass hashes every row of the replica with the columns that it has now.

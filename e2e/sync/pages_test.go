@@ -12,7 +12,7 @@ import (
 )
 
 // scattered is a table of 6,000 random keys in 300 pages. Its `where` lets a test stop a load at the row n = 3,500,
-// which is in the fourth of six ranges of pages.
+// which is in the fourth of six ranges of pages, or at n = 1126, which is in the last key range.
 type scattered struct{ *rig.Rig }
 
 const scatteredTable = "name: scattered, cursor: ts, overlap: 0s, where: 'pass(n)', backfill: {chunk_rows: 1100, parallel: 1}"
@@ -24,6 +24,7 @@ func newScattered(t *testing.T, target rig.Target, cluster *pgtest.Cluster) scat
 		INSERT INTO scattered SELECT md5(i::text)::uuid, i, 0, repeat('x', 330), now() - interval '1 day' FROM generate_series(1, 6000) i;
 		CREATE FUNCTION pass(n int) RETURNS bool STABLE LANGUAGE plpgsql COST 10000 AS $$ BEGIN
 			IF n = 3500 AND current_query() LIKE 'COPY%ctid%' THEN PERFORM pg_advisory_xact_lock_shared(1); END IF;
+			IF n = 1126 AND current_query() LIKE 'COPY%' AND current_query() !~ 'ctid|row_number' THEN PERFORM pg_advisory_xact_lock_shared(2); END IF;
 			RETURN true;
 		END $$;
 		ANALYZE scattered`)
@@ -77,6 +78,43 @@ func TestABackfillByPagesLosesNoRowThatMoves(t *testing.T) {
 			require.Equal(t, [3]int64{0, 1, 1}, s.Reconcile("quick").Wrote())
 		})
 	}
+
+	for name, written := range map[string]string{"before any has committed": "n = 1126", "after one has": "n <= 2000"} {
+		t.Run("key ranges that have grown are split again "+name, func(t *testing.T) {
+			s := newScattered(t, rig.DuckDB, cluster)
+			running, carryOn := s.stopHalfway("sync")
+			holder := s.Session("SELECT pg_advisory_lock(2)")
+			s.Exec("UPDATE scattered SET amount = 1 WHERE " + written)
+			carryOn()
+			s.Eventually("the last key range waits", func() bool {
+				return s.DB.Value(t, "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objid = 2 AND NOT granted") == "1"
+			})
+			running.Kill()
+			s.ExecIn(holder, "SELECT pg_advisory_unlock(2)")
+			s.Exec("UPDATE scattered SET amount = 2")
+			s.Sync()
+			require.Equal(t, "1000", s.Value("SELECT max(rows_read) FROM landing._tm_receipts"))
+			s.requireWhole()
+		})
+	}
+
+	t.Run("an emptied replica is filled with no change to a closed period", func(t *testing.T) {
+		s := newScattered(t, rig.DuckDB, cluster)
+		s.Exec("ALTER TABLE scattered ADD day date DEFAULT '2024-03-05'")
+		s.Configure(scatteredTable + ", close: {period_column: day, sum: [amount]}")
+		s.Sync()
+		s.Run(0, "close", "2024-03")
+		for _, meanwhile := range []string{"UPDATE scattered SET note = 'new' WHERE n = 5000", "CLUSTER scattered USING scattered_pkey"} {
+			s.Tamper("DELETE FROM landing.scattered")
+			running, carryOn := s.stopHalfway("reload", "scattered", "--yes")
+			s.Exec(meanwhile)
+			carryOn()
+			running.Tables(0)
+			require.Equal(t, "0", s.Value("SELECT count(*) FROM landing._tm_changes"), meanwhile)
+			s.requireWhole()
+		}
+		require.Contains(t, s.Run(3, "status", "--check").Stdout, "2024-03 (not all loads were watched)")
+	})
 
 	t.Run("a rewrite between two chunks, and a reload", func(t *testing.T) {
 		s := newScattered(t, rig.DuckDB, cluster)

@@ -156,5 +156,11 @@ func (t *Table) resume(ctx context.Context, pass job.Pass, own bool) (job.Plan, 
 		return job.Plan{}, err
 	}
 	finished, err := t.Replica.FinishedChunks(ctx, pass.ID)
-	return plan.Chunks(pass, finished, own), err
+	if err != nil {
+		return job.Plan{}, err
+	}
+	for chunk := 0; pass.Pages.KeysSplit && chunk < pass.Pages.Count; chunk++ {
+		finished[chunk] = true // Their receipts may have an earlier id of the pass.
+	}
+	return plan.Chunks(pass, finished, own), nil
 }

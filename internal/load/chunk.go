@@ -17,6 +17,7 @@ func Chunk(ctx context.Context, p *Pipeline, step job.Step) (job.Report, error) 
 	if m, ok := methods[step.Pass.Kind]; ok {
 		return m.load(a, ctx)
 	}
+	a.Batch.Backfills = step.Pass.Kind == job.Backfill || step.Pass.WasBackfill
 	switch step.Pass.Kind {
 	case job.Backfill:
 		a.Batch.Mode = warehouse.Append

@@ -140,7 +140,7 @@ func (t *Table) splitAgain(ctx context.Context) error {
 	pass := *t.Ledger.Pass
 	t.Attempt.SetList(chunksList(pass.Kind), nil)
 	if pass.Kind == job.Backfill {
-		pass.Kind = job.Reread // The replica is no longer empty.
+		pass.Kind, pass.WasBackfill = job.Reread, true // The replica is no longer empty.
 	}
 	err := t.split(ctx, &pass, t.Ledger.Scope.Admitted)
 	t.Attempt.Add(ledger.SplitPassAgain{Pass: pass})

@@ -17,8 +17,14 @@ import (
 // Those all were in the baseline's snapshot, each in the page where it still is, so no key is read twice. Once every
 // such chunk has committed, key ranges read the rows that were written since, wherever they are, and merge them.
 
-// errRowsMoved ends the read of a chunk that the next plan replaces.
-var errRowsMoved = errors.New("the table's rows may have moved to other pages")
+// errPlanAgain ends the read of a chunk that the next plan replaces.
+var errPlanAgain = errors.New("the pass needs other chunks")
+
+// outgrown reports whether the written rows now need twice the key ranges that the pass has. Those then start again,
+// which can happen only a few times.
+func outgrown(pass job.Pass, bounds []schema.Key) bool {
+	return len(bounds)+1 >= 2*(pass.Chunks-pass.Pages.Count)
+}
 
 // resumeByPages is resume for a pass by pages.
 func (t *Table) resumeByPages(ctx context.Context, pass job.Pass) (job.Plan, error) {
@@ -26,11 +32,11 @@ func (t *Table) resumeByPages(ctx context.Context, pass job.Pass) (job.Plan, err
 	if err != nil || planned.Left == 0 {
 		return planned, err
 	}
-	splits := !pass.Pages.KeysSplit && planned.Left == 1
+	pagesDone := pass.Pages.KeysSplit || planned.Left == 1
 	var gap string
 	var bounds []schema.Key
 	err = t.ReadNow(ctx, func(snapshot *postgres.Snapshot) (err error) {
-		if gap, err = snapshot.PagesGap(ctx, pass.Baseline); err != nil || gap != "" || !splits {
+		if gap, err = snapshot.PagesGap(ctx, pass.Baseline); err != nil || gap != "" || !pagesDone {
 			return err
 		}
 		bounds, err = snapshot.SplitWritten(ctx, FilterOf(pass, t.Lease()), pass.Baseline, t.Config.Backfill.ChunkRows)
@@ -43,8 +49,11 @@ func (t *Table) resumeByPages(ctx context.Context, pass job.Pass) (job.Plan, err
 		// Key ranges end whatever happens to the table, and ranges of pages might never.
 		t.Attempt.Warn("the table was being read by its pages, but " + gap + "; it is read again by its key, which takes longer")
 		err = t.splitAgain(ctx)
-	case splits:
-		pass.Pages.KeysSplit, pass.Chunks = true, pass.Chunks+len(bounds)
+	case pagesDone && (!pass.Pages.KeysSplit || outgrown(pass, bounds)):
+		if pass.Pages.KeysSplit {
+			pass.ID = t.Attempt.Batch.ID // The receipts of the earlier key ranges no longer count.
+		}
+		pass.Pages.KeysSplit, pass.Chunks = true, pass.Pages.Count+len(bounds)+1
 		t.Attempt.SetList(chunksList(pass.Kind), bounds)
 		t.Attempt.Add(ledger.SplitPassAgain{Pass: pass})
 	default:
@@ -80,16 +89,28 @@ func (a *Attempt) loadByPages(ctx context.Context) (job.Report, error) {
 		}
 		return a.Read(ctx, func(ctx context.Context, snapshot *postgres.Snapshot) error {
 			// The snapshot's lock keeps a rewrite from coming between this check and the read.
-			if gap, err := snapshot.PagesGap(ctx, pass.Baseline); err != nil {
+			if err := a.checkChunks(ctx, snapshot); err != nil {
 				return err
-			} else if gap != "" {
-				return errRowsMoved
 			}
 			return a.Fetch(ctx, snapshot, filter)
 		})
 	})
-	if errors.Is(err, errRowsMoved) {
+	if errors.Is(err, errPlanAgain) {
 		return job.Report{Again: true}, nil
 	}
 	return a.Report(receipt), err
+}
+
+// checkChunks returns errPlanAgain if resumeByPages would now give the pass other chunks.
+func (a *Attempt) checkChunks(ctx context.Context, snapshot *postgres.Snapshot) error {
+	pass := *a.Pass
+	gap, err := snapshot.PagesGap(ctx, pass.Baseline)
+	var bounds []schema.Key
+	if err == nil && gap == "" && pass.Pages.KeysSplit {
+		bounds, err = snapshot.SplitWritten(ctx, FilterOf(pass, a.Lease), pass.Baseline, a.Config.Backfill.ChunkRows)
+	}
+	if err == nil && (gap != "" || outgrown(pass, bounds)) {
+		return errPlanAgain
+	}
+	return err
 }

@@ -42,6 +42,8 @@ type Batch struct {
 
 	Rows Rows
 	Mode Mode
+	// Backfills says that the rows fill a replica that was empty, even if the Mode is not Append.
+	Backfills bool
 	// Force rewrites rows whose hash is equal.
 	Force bool
 	// Duplicated are keys that the replica holds more than once. Their rows are removed before the merge.

@@ -30,7 +30,7 @@ func (b *Books) Columns() []string { return sourceNames(slices.Concat(b.By, b.Su
 
 // watchedBy lists the periods that a batch is watched for. A backfill has no old rows to compare with.
 func watchedBy(books ledger.Books, b *Batch) (periods []watched) {
-	if !b.Books.Watches() || b.Mode == Append {
+	if !b.Books.Watches() || b.Mode == Append || b.Backfills {
 		return nil
 	}
 	for _, p := range books.Periods {
