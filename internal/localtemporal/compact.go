@@ -7,6 +7,11 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
+	"time"
+
+	"go.temporal.io/server/api/persistence/v1"
+	"google.golang.org/protobuf/proto"
 )
 
 // leastWaste is how many bytes of free pages are worth writing the database again.
@@ -32,7 +37,42 @@ func (f folder) compact(ctx context.Context) (err error) {
 	if err := trimIndexes(ctx, db); err != nil {
 		return err
 	}
+	if err := dropExpiredQueues(ctx, db, time.Now()); err != nil {
+		return err
+	}
 	return vacuum(ctx, db)
+}
+
+// dropExpiredQueues deletes the task queues that belonged to one process, such as a worker's sticky queue. Temporal
+// gives those an expiry, which it leaves to a scanner that a short command never runs.
+func dropExpiredQueues(ctx context.Context, db *sql.DB, now time.Time) error {
+	var script strings.Builder
+	for _, version := range []string{"", "_v2"} {
+		rows, err := db.QueryContext(ctx, "SELECT range_hash, task_queue_id, data FROM task_queues"+version)
+		if err != nil {
+			return err
+		}
+		for rows.Next() {
+			var hash int64
+			var id, data []byte
+			var queue persistence.TaskQueueInfo
+			if err := rows.Scan(&hash, &id, &data); err != nil {
+				return errors.Join(err, rows.Close())
+			}
+			if proto.Unmarshal(data, &queue) == nil && queue.GetExpiryTime() != nil && queue.GetExpiryTime().AsTime().Before(now) {
+				which := fmt.Sprintf("%s WHERE range_hash = %d AND task_queue_id = x'%x';", version, hash, id)
+				script.WriteString("DELETE FROM tasks" + which + "DELETE FROM task_queues" + which)
+			}
+		}
+		if err := rows.Err(); err != nil {
+			return err
+		}
+	}
+	if script.Len() == 0 {
+		return nil
+	}
+	_, err := db.ExecContext(ctx, "BEGIN;"+script.String()+"COMMIT")
+	return err
 }
 
 // trimIndexes saves a third of what a run takes. Temporal's schema enters each run in 59 indexes, most of them on

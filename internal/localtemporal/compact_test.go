@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -42,4 +43,28 @@ func TestAHostCompactsAFolderAndStillFindsItsRuns(t *testing.T) {
 		s.awaitCount(t, query, want)
 		require.Equal(t, want, s.count(t, query), query)
 	}
+}
+
+func TestAHostDeletesTheTaskQueuesOfWorkersThatAreLongGone(t *testing.T) {
+	dir := folder(t.TempDir())
+	work := func() {
+		s := open(t, Options{Dir: string(dir), NoSchedules: true})
+		s.runSteps(t, 1, 0)
+		s.end(t)
+	}
+	work()
+	db, err := sql.Open("sqlite", dir.path(databaseFile))
+	require.NoError(t, err)
+	defer db.Close()
+	queuesAt := func(now time.Time) (n int) {
+		require.NoError(t, dropExpiredQueues(t.Context(), db, now))
+		require.NoError(t, db.QueryRow("SELECT (SELECT count(*) FROM task_queues) + (SELECT count(*) FROM task_queues_v2)").Scan(&n))
+		return n
+	}
+	later := time.Now().Add(48 * time.Hour)
+	lasting := queuesAt(later)
+	require.Positive(t, lasting)
+	work()
+	require.Greater(t, queuesAt(time.Now()), lasting, "each worker leaves a queue of its own")
+	require.Equal(t, lasting, queuesAt(later))
 }
