@@ -64,7 +64,8 @@ func statusCommand(a *app) *cobra.Command {
 			}
 			return a.printStatus(shown, problems)
 		})
-	c.Flags().BoolVar(&check, "check", false, "exit 3 if a table is held, stale or stuck, its workflow has ended, a schedule is missing, or no worker runs")
+	c.Flags().BoolVar(&check, "check", false,
+		"exit 3 if a table is held, stale or stuck, a closed period has changed, a workflow has ended, a schedule is missing, or no worker runs")
 	return a.summarising(c)
 }
 
