@@ -110,6 +110,7 @@ func TestAListOfCursorsUsesEachIndex(t *testing.T) {
 		r.Eventually("the command's sessions have ended", func() bool {
 			return r.DB.Value(t, "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'") == "0"
 		})
+		r.DB.AwaitStatistics(t)
 		return r.DB.Value(t, "SELECT seq_tup_read FROM pg_stat_user_tables WHERE relname = 'items'"),
 			r.DB.Value(t, "SELECT idx_scan FROM pg_stat_user_indexes WHERE indexrelname = 'items_updated_idx'"),
 			r.DB.Value(t, "SELECT idx_scan FROM pg_stat_user_indexes WHERE indexrelname = 'items_created_idx'")

@@ -16,7 +16,7 @@ func scannedRows(t *testing.T, r *rig.Rig) map[string]int {
 	r.Eventually("the other sessions have ended", func() bool {
 		return r.DB.Value(t, "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()") == "0"
 	})
-	r.Exec("SELECT pg_sleep(0.6) WHERE current_setting('server_version_num')::int < 150000") // Its statistics come by way of a file.
+	r.DB.AwaitStatistics(t)
 	counts := map[string]int{}
 	for _, row := range r.DB.Rows(t, "SELECT relname, seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables") {
 		n, err := strconv.Atoi(row[1])

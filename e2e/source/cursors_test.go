@@ -138,6 +138,7 @@ func TestASyncDoesNotScanForAKeyThatHasNoIndex(t *testing.T) {
 	r.Configure("name: loose, key: id, " + byCursor)
 	scanned := func() string {
 		await(r, "Tidemark's sessions have ended", "SELECT count(*) = 0 "+ours)
+		r.DB.AwaitStatistics(t)
 		return r.DB.Value(t, "SELECT seq_tup_read FROM pg_stat_user_tables WHERE relname = 'loose'")
 	}
 	r.Sync()

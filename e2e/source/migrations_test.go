@@ -197,3 +197,15 @@ func TestKeepingDeletedRowsDropsOnlyAComparisonThatHasRun(t *testing.T) {
 	require.Zero(t, r.Sync("logged").RowsRead)
 	require.Equal(t, wrote{0, 5, 0}, r.One(3, "sync", "rewritten").Wrote())
 }
+
+func TestANotNullThatIsNotValidIsNotTrusted(t *testing.T) {
+	r := asOwner(t, newest)
+	r.Exec(`CREATE TABLE codes AS SELECT nullif(i, 7) AS code, now() - interval '1 day' AS ts FROM generate_series(1, 30) i;
+		ALTER TABLE codes ADD UNIQUE (code), ADD CONSTRAINT later NOT NULL code NOT VALID; GRANT SELECT ON codes TO PUBLIC`)
+	r.Configure("name: codes, key: code, cursor: ts, backfill: {chunk_rows: 10}")
+	require.Contains(t, r.Run(1, "sync").Stderr, "has a row with NULL in its key")
+
+	r.Exec("DELETE FROM codes WHERE code IS NULL; ALTER TABLE codes VALIDATE CONSTRAINT later")
+	r.Sync()
+	require.Equal(t, "29", r.Value("SELECT count(*) FROM landing.codes"))
+}

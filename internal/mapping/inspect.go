@@ -33,10 +33,15 @@ type BaseType struct {
 	Textual bool
 }
 
+// NeverNullSQL tells of the row a of pg_attribute. From PostgreSQL 18, attnotnull is also set by a constraint that is
+// NOT VALID, which older rows may break.
+const NeverNullSQL = `a.attnotnull AND NOT EXISTS (SELECT FROM pg_catalog.pg_constraint
+    WHERE conrelid = a.attrelid AND contype = 'n' AND NOT convalidated AND a.attnum = ANY (conkey))`
+
 // Domains are resolved for each column on its own, which keeps pg_type to index lookups however
 // large the catalog is. int2vector and point have elements too, hence the test of typarray.
 const attributesSQL = `
-SELECT a.attname::text, a.attnum::int, a.attnotnull, has_column_privilege(a.attrelid, a.attnum, 'SELECT'),
+SELECT a.attname::text, a.attnum::int, ` + NeverNullSQL + `, has_column_privilege(a.attrelid, a.attnum, 'SELECT'),
        format_type(a.atttypid, a.atttypmod), b.oid, format_type(b.oid, -1),
        CASE WHEN b.oid = 'pg_catalog.money'::regtype THEN scale(0::money::numeric) ELSE b.modifier END,
        coalesce((SELECT e.oid FROM pg_catalog.pg_type e WHERE e.oid = b.typelem AND e.typarray = b.oid), 0::oid),

@@ -143,7 +143,7 @@ const uniqueKeys = `
 	FROM pg_index i, unnest(i.indkey::int2[]) WITH ORDINALITY k(attnum, n), pg_attribute a
 	WHERE i.indrelid = $1 AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
 	  AND k.n <= i.indnkeyatts AND a.attrelid = i.indrelid AND a.attnum = k.attnum
-	GROUP BY i.indexrelid, i.indisprimary HAVING bool_and(a.attnotnull)
+	GROUP BY i.indexrelid, i.indisprimary HAVING bool_and(` + mapping.NeverNullSQL + `)
 	ORDER BY i.indisprimary DESC, count(*), i.indexrelid`
 
 type uniqueKey struct {

@@ -96,6 +96,12 @@ func (db *DB) Conn(t testing.TB) *pgx.Conn {
 	return conn
 }
 
+// AwaitStatistics waits for the counts of sessions that have ended. Before 15, they come by way of a file.
+func (db *DB) AwaitStatistics(t testing.TB) {
+	t.Helper()
+	db.Exec(t, "SELECT pg_sleep(0.6) WHERE current_setting('server_version_num')::int < 150000")
+}
+
 // CreateLinguisticCollation creates the collation "linguistic", which does not sort by bytes. It is ICU's,
 // unless PostgreSQL was built without ICU; the system then needs the locale en_US.UTF-8.
 func (db *DB) CreateLinguisticCollation(t testing.TB) {
