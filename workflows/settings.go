@@ -23,7 +23,7 @@ func (t *table) configure(ctx workflow.Context, c Configuration) {
 		t.showRefusal(ctx, "configure: the settings are not this table's; send them with `tidemark apply`")
 		return
 	}
-	if settings.Format > groupFormat || (settings.Group != nil) != t.isGroup() {
+	if settings.Format > NewestFormat || (settings.Group != nil) != t.isGroup() {
 		t.showRefusal(ctx, "configure: this worker does not know the settings\n  "+upgradeWorkers)
 		return
 	}

@@ -19,6 +19,9 @@ const methodsFormat = 2
 // groupFormat is the version of those of a group and its members.
 const groupFormat = 3
 
+// NewestFormat is the highest version that this build writes and reads.
+const NewestFormat = groupFormat
+
 // FormatOf returns the lowest version that can hold a table's settings.
 func FormatOf(table config.Table) int {
 	if table.Group != "" {
@@ -146,7 +149,7 @@ type table struct {
 }
 
 func newTable(ctx workflow.Context, state State, cancellation workflow.Future) (*table, error) {
-	if state.Format > groupFormat {
+	if state.Format > NewestFormat {
 		// An error would end the workflow. A panic fails only this task, which a newer worker then takes.
 		panic("a newer Tidemark wrote this table's state: upgrade this worker")
 	}

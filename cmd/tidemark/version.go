@@ -32,7 +32,7 @@ func versionCommand(a *app) *cobra.Command {
 					Version string         `json:"version"`
 					Go      string         `json:"go"`
 					Formats map[string]int `json:"formats"`
-				}{versionName(), runtime.Version(), map[string]int{"target": ledger.Format, "hash": batch.HashFormat, "state": workflows.StateFormat}})
+				}{versionName(), runtime.Version(), map[string]int{"target": ledger.Format, "hash": batch.HashFormat, "state": workflows.NewestFormat}})
 			}
 			a.print(fmt.Sprintf("tidemark %s (%s %s/%s)", versionName(), runtime.Version(), runtime.GOOS, runtime.GOARCH))
 			return nil

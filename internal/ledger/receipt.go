@@ -6,8 +6,9 @@ import (
 	"github.com/tidemark-dev/tidemark/job"
 )
 
-// Format is the version of the _tm_ tables and of the documents in them.
-const Format = 1
+// Format is the version of the _tm_ tables and of the documents in them. Raise it when a release adds what an
+// older one would misread, or drop from the ledger at its next commit. Every lower version is still read.
+const Format = 2
 
 // Receipt records one commit. It is stored as JSON: add fields and never rename them.
 type Receipt struct {

@@ -25,8 +25,11 @@ import (
 )
 
 const (
-	// stateVersion is recorded beside the database, because nothing migrates one.
-	stateVersion = "format 1, schema " + sqliteschema.Version + ", visibility " + sqliteschema.VisibilityVersion
+	// stateVersion is recorded beside the database, because nothing migrates one. Its format is raised by a
+	// release whose histories an older one cannot replay.
+	stateVersion    = "format 2" + schemaVersions
+	release1Version = "format 1" + schemaVersions
+	schemaVersions  = ", schema " + sqliteschema.Version + ", visibility " + sqliteschema.VisibilityVersion
 
 	// NamespaceRetention is how long a new folder's server keeps a run that has closed, unless that is deleted sooner.
 	NamespaceRetention = 45 * 24 * time.Hour
@@ -40,8 +43,9 @@ var searchAttributes = map[string]enumspb.IndexedValueType{
 	"TidemarkAttention": enumspb.INDEXED_VALUE_TYPE_KEYWORD_LIST,
 }
 
-// prepareDatabase creates the database, or checks that this build can read it.
-func (f folder) prepareDatabase() error {
+// prepareDatabase creates the database, or checks that this build can read it. A host that may run workflows
+// first marks an older folder as this build's.
+func (f folder) prepareDatabase(lookOnly bool) error {
 	if !Exists(string(f)) {
 		if err := f.createDatabase(); err != nil {
 			return unusable(err)
@@ -53,12 +57,26 @@ func (f folder) prepareDatabase() error {
 		return fault.Wrap(fault.Setup, fmt.Errorf("the version of Temporal's state is unknown: %w", err),
 			"restore that file, or "+startAfresh)
 	}
-	if found := strings.TrimSpace(string(content)); found != stateVersion {
+	switch found := strings.TrimSpace(string(content)); {
+	case found != stateVersion && found != release1Version:
 		return fault.New(fault.Setup,
 			fmt.Sprintf("Temporal's state in %s is %.80q, but this tidemark reads %q", f, found, stateVersion),
 			"use the release that wrote it, or "+startAfresh)
+	case found == release1Version && !lookOnly:
+		if err := f.writeVersion(); err != nil {
+			return unusable(err)
+		}
 	}
 	return nil
+}
+
+// writeVersion renames a draft, so that a crash leaves the old version or the new one.
+func (f folder) writeVersion() error {
+	draft := f.path(versionFile + ".new")
+	if err := writeDurably(draft, stateVersion+"\n"); err != nil {
+		return err
+	}
+	return os.Rename(draft, f.path(versionFile))
 }
 
 // createDatabase builds a draft and renames it, so that a crash leaves a whole database or none.
@@ -88,7 +106,7 @@ func (f folder) createDatabase() error {
 	if err := sqliteschema.CreateNamespaces(store, ns); err != nil {
 		return err
 	}
-	if err := errors.Join(file.Sync(), writeDurably(f.path(versionFile), stateVersion+"\n")); err != nil {
+	if err := errors.Join(file.Sync(), f.writeVersion()); err != nil {
 		return err
 	}
 	return os.Rename(draft, f.path(databaseFile))

@@ -140,7 +140,7 @@ func join(dir folder, card hostCard) *Instance {
 }
 
 func host(ctx context.Context, dir folder, owner *flock.Flock, options Options) (*Instance, error) {
-	if err := dir.prepareDatabase(); err != nil {
+	if err := dir.prepareDatabase(options.LookOnly); err != nil {
 		return nil, err
 	}
 	// The server works without this, as on a disk that is nearly full, and says better if the file is damaged.

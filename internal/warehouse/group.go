@@ -78,8 +78,7 @@ func (g *Group) ForMembers() *Store {
 // Members returns what the group's last cut recorded, by replica.
 func (g *Group) Members(ctx context.Context) (map[string]ledger.Member, error) {
 	members := map[string]ledger.Member{}
-	statement := fmt.Sprintf("SELECT %s, %s FROM %s WHERE %s = ?", g.col("replica"), g.col("document"), g.name(membersTable.name), g.col("group_name"))
-	return members, g.queryOwn(ctx, membersTable, statement, []string{g.group}, func(row [][]byte) error {
+	return members, g.selectKnown(ctx, membersTable, g.col("replica")+", "+g.col("document"), g.col("group_name")+" = ?", []string{g.group}, func(row [][]byte) error {
 		var member ledger.Member
 		if err := json.Unmarshal(row[1], &member); err != nil {
 			return fault.Wrap(fault.Data, fmt.Errorf("a row of _tm_members is damaged: %w", err), "delete that row; the next cut then looks at its table afresh")

@@ -166,10 +166,8 @@ func decodeReceipt(document []byte) (*ledger.Receipt, error) {
 		return nil, fault.Wrap(fault.Data, fmt.Errorf("a receipt in _tm_receipts is damaged: %w", err),
 			"restore that table from before it was edited")
 	}
-	if receipt.Format > ledger.Format {
-		return nil, fault.New(fault.Setup,
-			fmt.Sprintf("the target was written by a newer Tidemark (format %d; this one reads up to %d)", receipt.Format, ledger.Format),
-			"upgrade Tidemark; nothing was changed")
+	if err := checkFormat(int64(receipt.Format)); err != nil {
+		return nil, err
 	}
 	return &receipt, nil
 }

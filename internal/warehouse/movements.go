@@ -243,9 +243,9 @@ func (l *load) moved() []ledger.Transition {
 
 // Movements calls each for those that were recorded after a close.
 func (r *Replica) Movements(ctx context.Context, closeHash string, each func(Movement, evidence.Tally)) error {
-	statement := fmt.Sprintf("SELECT %s, %s, CASE WHEN %s THEN 1 ELSE 0 END, %s, %s FROM %s WHERE %s = ? AND %s = ?",
-		r.col("labels"), r.col("cause"), r.col("repaired"), r.col("row_count"), r.col("sums"), r.name(movementsTable.name), r.col("replica"), r.col("after_close"))
-	return r.queryOwn(ctx, movementsTable, statement, []string{r.id, closeHash}, func(row [][]byte) error {
+	columns := fmt.Sprintf("%s, %s, CASE WHEN %s THEN 1 ELSE 0 END, %s, %s", r.col("labels"), r.col("cause"), r.col("repaired"), r.col("row_count"), r.col("sums"))
+	clauses := fmt.Sprintf("%s = ? AND %s = ?", r.col("replica"), r.col("after_close"))
+	return r.selectKnown(ctx, movementsTable, columns, clauses, []string{r.id, closeHash}, func(row [][]byte) error {
 		sums, _ := schema.Key(row[4]).Parts()
 		tally, err := evidence.Figures{Rows: string(row[3]), Sums: sums}.Tally()
 		if err != nil {

@@ -39,8 +39,8 @@ func watchedBy(books ledger.Books, b *Batch) (periods []watched) {
 	return periods
 }
 
-// storedChange is the document in _tm_changes. It names its columns, because the settings may change.
-type storedChange struct {
+// StoredChange is the document in _tm_changes. It names its columns, because the settings may change.
+type StoredChange struct {
 	evidence.Change
 	By  []string `json:"by"`
 	Sum []string `json:"sum"`
@@ -62,7 +62,7 @@ func (l *load) noteChange(m move, repaired bool) error {
 			continue
 		}
 		change := evidence.Change{Key: m.key.Describe(l.layout.KeyColumns()), Old: m.old, New: m.now, At: l.started.UTC(), Repaired: repaired}
-		document, err := json.Marshal(storedChange{change, sourceNames(books.By), sourceNames(books.Sum)})
+		document, err := json.Marshal(StoredChange{change, sourceNames(books.By), sourceNames(books.Sum)})
 		if err != nil {
 			return fmt.Errorf("encode a change to a closed period: %w", err)
 		}
@@ -84,10 +84,10 @@ func (l *load) asClosed(e evidence.Entry) evidence.Entry {
 // Changes calls each, by key and then by age, for the rows that loads have moved in a closed period after some receipt.
 // Their labels and sums are those of the named columns; one that was not recorded is nil.
 func (r *Replica) Changes(ctx context.Context, period ledger.ClosedPeriod, after int64, by, sum []string, each func(evidence.Change)) error {
-	statement := fmt.Sprintf("SELECT %s FROM %s WHERE %s = ? AND %s = ? AND %s = %d AND %s > %d ORDER BY %[9]s, %[7]s",
-		r.col("document"), r.name(changesTable.name), r.col("replica"), r.col("period"), r.col("revision"), period.Revision, r.col("seq"), max(after, period.Seq), r.col("row_key"))
-	return r.queryOwn(ctx, changesTable, statement, []string{r.id, period.Name}, func(row [][]byte) error {
-		var c storedChange
+	clauses := fmt.Sprintf("%s = ? AND %s = ? AND %s = %d AND %s > %d ORDER BY %[7]s, %[5]s",
+		r.col("replica"), r.col("period"), r.col("revision"), period.Revision, r.col("seq"), max(after, period.Seq), r.col("row_key"))
+	return r.selectKnown(ctx, changesTable, r.col("document"), clauses, []string{r.id, period.Name}, func(row [][]byte) error {
+		var c StoredChange
 		if err := json.Unmarshal(row[0], &c); err != nil {
 			return fault.Wrap(fault.Data, fmt.Errorf("a row of _tm_changes is damaged: %w", err), "restore that table from before it was edited")
 		}
