@@ -43,6 +43,8 @@ type Table struct {
 	// MoreCursors are the further columns of a list. CursorUnit is empty unless the config states it.
 	MoreCursors []string   `json:"more_cursors,omitempty"`
 	CursorUnit  CursorUnit `json:"cursor_unit,omitempty"`
+	// CursorIsColumn says that the config has `cursor: [auto]`, which names a column.
+	CursorIsColumn bool `json:"cursor_is_column,omitempty"`
 	// CursorTimezoneSet tells a UTC that the config states from the default.
 	CursorTimezoneSet bool          `json:"cursor_timezone_set,omitempty"`
 	Strategy          Strategy      `json:"strategy"`
@@ -105,7 +107,7 @@ func (t Table) Cursors() []string {
 
 // ChoosesCursor reports whether the config says `cursor: auto`.
 func (t Table) ChoosesCursor() bool {
-	return strings.EqualFold(t.Cursor, "auto") && t.MoreCursors == nil
+	return strings.EqualFold(t.Cursor, "auto") && t.MoreCursors == nil && !t.CursorIsColumn
 }
 
 // PeriodColumnZone is the zone that the config gives a period column without one, or empty.

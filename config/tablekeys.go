@@ -72,6 +72,7 @@ func (t *Table) sharedKeys() []key {
 // cursorSetting takes several columns only as a list, because one column's name may hold a comma.
 func (t *Table) cursorSetting() setting {
 	return setting{form: namesForm, read: func(d *decoder, path string, n *node) {
+		t.MoreCursors, t.CursorIsColumn = nil, false
 		if n.kind != listNode {
 			text(&t.Cursor).read(d, path, n)
 			return
@@ -79,6 +80,7 @@ func (t *Table) cursorSetting() setting {
 		var columns []string
 		if names(&columns).read(d, path, n); len(columns) > 0 {
 			t.Cursor, t.MoreCursors = columns[0], append([]string(nil), columns[1:]...)
+			t.CursorIsColumn = t.ChoosesCursor()
 		}
 	}}
 }
