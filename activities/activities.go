@@ -109,7 +109,8 @@ func (a *activities) run(ctx context.Context, j job.Job, work func(context.Conte
 	ctx, stop := heartbeat(observe.Continue(ctx, j.Trace))
 	defer stop()
 	info := activity.GetInfo(ctx)
-	err := observe.Span(ctx, cmp.Or(a.spans[info.ActivityType.Name], info.ActivityType.Name), work)
+	stepName := cmp.Or(a.spans[info.ActivityType.Name], info.ActivityType.Name)
+	err := observe.Span(ctx, stepName, work)
 	if err == nil {
 		return nil
 	}
@@ -121,7 +122,7 @@ func (a *activities) run(ctx context.Context, j job.Job, work func(context.Conte
 		metrics(j).Rollback(ctx)
 	}
 	if ctx.Err() == nil {
-		slog.Warn("step failed", "table", j.Settings.Table.ID(), "job", j.ID, "step", info.ActivityType.Name, "attempt", info.Attempt, "error", a.redactor.String(err.Error()))
+		slog.Warn("step failed", "table", j.Settings.Table.ID(), "job", j.ID, "step", stepName, "attempt", info.Attempt, "error", a.redactor.String(err.Error()))
 	}
 	return a.classify(ctx, err)
 }
