@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -18,16 +19,23 @@ import (
 	"github.com/tidemark-dev/tidemark/job"
 )
 
+// registeredNames lists the workflows that Register knows.
+type registeredNames struct {
+	worker.WorkflowRegistry
+	names []string
+}
+
+func (r *registeredNames) RegisterWorkflowWithOptions(_ any, options workflow.RegisterOptions) { // The SDK's signature.
+	r.names = append(r.names, options.Name)
+}
+
 // TestReplay fails if a change would break workflows that are running. Guard such a change with
-// workflow.GetVersion, and keep the old histories. To record a release's:
-//
-//	make upgrade ARGS='-run TestEveryKindOfJob -record NAME'
-//
-// TestEveryKindOfGroupJob records a group's in the same way, from today's build.
+// workflow.GetVersion, and keep the old histories. CONTRIBUTING.md says how to record a release's.
 func TestReplay(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*/*.json.gz")
 	require.NoError(t, err)
 	types, kinds := map[string]bool{}, map[job.Kind]bool{}
+	var changes []string
 	for _, path := range paths {
 		recorded := readHistory(t, path)
 		started := recorded.GetEvents()[0].GetWorkflowExecutionStartedEventAttributes()
@@ -37,6 +45,11 @@ func TestReplay(t *testing.T) {
 			require.NoError(t, json.Unmarshal(started.GetInput().GetPayloads()[0].GetData(), &j), path)
 			kinds[j.Request.Kind] = true
 		}
+		for _, event := range recorded.GetEvents() {
+			for _, id := range event.GetMarkerRecordedEventAttributes().GetDetails()["change-id"].GetPayloads() {
+				changes = append(changes, strings.Trim(string(id.GetData()), `"-0123456789`))
+			}
+		}
 
 		replayer, err := worker.NewWorkflowReplayerWithOptions(worker.WorkflowReplayerOptions{DisableDeadlockDetection: true})
 		require.NoError(t, err)
@@ -45,12 +58,13 @@ func TestReplay(t *testing.T) {
 		execution := workflow.Execution{ID: started.GetWorkflowId(), RunID: "after-a-reset"}
 		require.NoError(t, replayer.ReplayWorkflowHistoryWithOptions(quietLog, recorded, worker.ReplayWorkflowHistoryOptions{OriginalExecution: execution}), path)
 	}
-	require.ElementsMatch(t, []string{
-		TableWorkflow, JobWorkflow, RequestWorkflow, AlertWorkflow, GroupWorkflow, CutWorkflow, ListWorkflow, GroupControlWorkflow,
-	}, slices.Collect(maps.Keys(types)))
+	var registered registeredNames
+	Register(&registered)
+	require.ElementsMatch(t, registered.names, slices.Collect(maps.Keys(types)), "every workflow has a recorded history")
+	require.Subset(t, changes, []string{"release", "upgrade", "quiet-resolves", "alert-of-missing-workflow", "checked-input"}, "and so has every GetVersion")
 	require.ElementsMatch(t, []job.Kind{
 		job.Sync, job.Reconcile, job.Reload, job.Adopt, job.Close, job.Reseed, job.Signoff, job.Remove, job.Inspect, job.Discard,
-	}, slices.Collect(maps.Keys(kinds)), "every kind of job has a recorded history")
+	}, slices.Collect(maps.Keys(kinds)), "every kind of the first release's job has a recorded history")
 }
 
 func readHistory(t *testing.T, path string) *history.History {

@@ -4,7 +4,6 @@ package upgrade
 
 import (
 	"cmp"
-	"flag"
 	"os"
 	"reflect"
 	"slices"
@@ -13,12 +12,18 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/tidemark-dev/tidemark/workflows"
 )
 
 // TestEveryFieldOfTheReleaseRemains covers the fields that are left out when empty, and that no test makes the release write.
 func TestEveryFieldOfTheReleaseRemains(t *testing.T) {
 	const path = "testdata/fields.txt"
-	var today []string
+	var registered signatures
+	workflows.Register(&registered)
+	today := registered.fields
 	for f, typ := range formats {
 		today = append(today, fieldsOf(string(f), typ)...)
 	}
@@ -27,13 +32,25 @@ func TestEveryFieldOfTheReleaseRemains(t *testing.T) {
 	released := strings.Split(strings.TrimSpace(string(text)), "\n")
 	require.Empty(t, slices.DeleteFunc(released, func(field string) bool { return slices.Contains(today, field) }),
 		"the release stores these fields, and today's types lack them")
-	if *addFields {
+	if *record != 0 {
 		slices.Sort(today)
 		require.NoError(t, os.WriteFile(path, []byte(strings.Join(today, "\n")+"\n"), 0o666))
 	}
 }
 
-var addFields = flag.Bool("fields", false, "add today's stored fields to testdata/fields.txt, at a release")
+// signatures takes the fields of each registered workflow's input and result, since most of their types are not exported.
+type signatures struct {
+	worker.WorkflowRegistry
+	fields []string
+}
+
+func (s *signatures) RegisterWorkflowWithOptions(function any, options workflow.RegisterOptions) { // The SDK's signature.
+	typ := reflect.TypeOf(function)
+	s.fields = append(s.fields, describeField(options.Name+":input", typ.In(1))...)
+	if typ.NumOut() > 1 {
+		s.fields = append(s.fields, describeField(options.Name+":result", typ.Out(0))...)
+	}
+}
 
 // fieldsOf lists a struct's JSON fields, each as its path and its type.
 func fieldsOf(path string, typ reflect.Type) (fields []string) {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/tidemark-dev/tidemark/internal/evidence"
 	"github.com/tidemark-dev/tidemark/internal/ledger"
+	"github.com/tidemark-dev/tidemark/internal/signing"
+	"github.com/tidemark-dev/tidemark/internal/warehouse"
 	"github.com/tidemark-dev/tidemark/job"
 	"github.com/tidemark-dev/tidemark/workflows"
 )
@@ -20,6 +22,9 @@ var formats = map[format]reflect.Type{
 	"evidence":  reflect.TypeFor[evidence.Close](),
 	"signature": reflect.TypeFor[evidence.Signature](),
 	"run":       reflect.TypeFor[job.Run](),
+	"statement": reflect.TypeFor[signing.Statement](),
+	"member":    reflect.TypeFor[ledger.Member](),
+	"change":    reflect.TypeFor[warehouse.StoredChange](),
 
 	"state":    reflect.TypeFor[workflows.State](),
 	"ticket":   reflect.TypeFor[workflows.Ticket](),
@@ -41,6 +46,11 @@ var formats = map[format]reflect.Type{
 	"hold":     reflect.TypeFor[job.Hold](),
 	"status":   reflect.TypeFor[job.Status](),
 	"alert":    reflect.TypeFor[job.Alert](),
+
+	"configuration": reflect.TypeFor[workflows.Configuration](),
+	"pending_alert": reflect.TypeFor[workflows.PendingAlert](),
+	"delivery":      reflect.TypeFor[workflows.Delivery](),
+	"hook_call":     reflect.TypeFor[job.HookCall](),
 }
 
 // call is the formats of an input and a result. Either is empty if it is not a document.

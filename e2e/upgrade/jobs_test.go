@@ -3,8 +3,6 @@
 package upgrade
 
 import (
-	"flag"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,40 +10,41 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/testenv/rig"
 )
 
-var record = flag.String("record", "", "keep the histories of TestEveryKindOfJob or TestEveryKindOfGroupJob in workflows/testdata/`NAME`, for TestReplay")
-
 // TestEveryKindOfJob runs only the release, and reads what it stored with today's types.
 func TestEveryKindOfJob(t *testing.T) {
 	s := newSite(t, rig.DuckDB, embedded)
+	s.Configure(s.addJobTables()...)
+	s.startWorker()
+	s.Run(0, "apply")
+	s.runEveryLoad()
+	s.runEveryComparison()
+	s.runEveryEnding()
+	s.reseedAndRemove()
+	s.requireNothingLost(s.storedDocuments(s.endedHistories()))
+}
+
+// addJobTables returns their settings.
+func (s *site) addJobTables() []string {
 	s.Items("items", 300)
 	for _, table := range []string{"refreshed", "logged", "adopted"} {
 		s.Items(table, 10)
 	}
 	s.allowLog("logged")
 	s.Tamper("CREATE SCHEMA landing; CREATE TABLE landing.adopted AS SELECT i AS id FROM range(1, 12) AS t(i)")
-	s.Configure(
-		"name: items, "+byCursor+", max_rows: 50, backfill: {chunk_rows: 100, parallel: 2}, max_staleness: 1d, close: {period_column: ts, sum: [amount]}",
+	return []string{
+		"name: items, " + byCursor + ", max_rows: 50, backfill: {chunk_rows: 100, parallel: 2}, max_staleness: 1d, close: {period_column: ts, sum: [amount]}",
 		"name: refreshed, wait_for: SELECT true, deletes: {max: 1}",
 		"name: logged, changes: log",
-		"name: adopted, "+byCursor)
-	s.startWorker()
-	s.Run(0, "apply")
+		"name: adopted, " + byCursor,
+	}
+}
 
-	s.runEveryLoad()
-	s.runEveryComparison()
-	s.runEveryEnding()
+func (s *site) reseedAndRemove() {
 	s.Run(0, "reseed", "items", "--from-target", "--reason", "a drill")
 	s.RequireEqual("items")
 	for _, table := range []string{"items", "refreshed", "logged", "adopted"} {
 		s.Run(0, "remove", table)
 	}
-
-	s.Eventually("every workflow has ended", func() bool { return len(s.temporal.List("ExecutionStatus = 'Running'")) == 0 })
-	histories := s.histories()
-	if *record != "" {
-		s.keep(histories, filepath.Join("..", "..", "workflows", "testdata", *record))
-	}
-	s.requireNothingLost(s.storedDocuments(histories))
 }
 
 func (s *site) runEveryLoad() {

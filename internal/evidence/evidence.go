@@ -13,7 +13,7 @@ import (
 	"github.com/tidemark-dev/tidemark/job"
 )
 
-// Format is the version of the Close and Signature documents.
+// Format is the version of the Close and Signature documents, and of the statement in a Signature.
 const Format = 2
 
 // Close is one revision of the close of a table or a group. Amounts are exact decimals, as text. A group's has no

@@ -17,7 +17,7 @@ import (
 // Namespace keeps a signature that was made for another purpose from counting as a sign-off.
 const Namespace = "tidemark-signoff"
 
-// Statement is what a signer signs.
+// Statement is what a signer signs. It has no version of its own: that of the evidence.Signature which holds it applies.
 type Statement struct {
 	Evidence string `json:"evidence_hash"`
 	Table    string `json:"table"`

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidemark-dev/tidemark/internal/evidence"
+	"github.com/tidemark-dev/tidemark/internal/signing"
 )
 
 func TestUntouchedFilesVerify(t *testing.T) {
@@ -164,6 +165,35 @@ func TestFormat1(t *testing.T) {
 		original := a.read(path)
 		a.edit(path, edit[1], edit[2])
 		assert.NotEmpty(t, a.verify("old").Faults, edit)
+		a.write(path, original)
+	}
+}
+
+// The second release wrote testdata/release2: a group's close that is signed with a key, and a revision after a change.
+func TestFormat2(t *testing.T) {
+	written, err := filepath.Abs("testdata/release2")
+	require.NoError(t, err)
+	a := newArchive(t)
+	require.NoError(t, os.CopyFS("old", os.DirFS(written)))
+	a.signers, err = signing.ReadSigners("old/signers")
+	require.NoError(t, err)
+	result := a.verify("old/closes")
+	require.Empty(t, result.Faults)
+	require.Len(t, result.Closes, 2)
+	signed, revised := result.Closes[0], result.Closes[1]
+	assert.Equal(t, []int{2, 2}, []int{signed.Format, revised.Format})
+	assert.Equal(t, "ada", signed.Signatures[0].Name)
+	assert.True(t, signed.Signatures[0].Listed)
+	assert.NotNil(t, revised.sealed.Close.Members[0].RollForward)
+
+	for _, edit := range [][3]string{
+		{"r1.json", `"matched":true`, `"matched":false`}, {"r1.signoff-1.txt", "agreed", "doubted"},
+		{"r2.changes.csv", "1000.00", "100.00"}, {"r2.html", "998.75", "98.75"},
+	} {
+		path := "old/closes/2024-03/group.g-" + edit[0]
+		original := a.read(path)
+		a.edit(path, edit[1], edit[2])
+		assert.NotEmpty(t, a.verify("old/closes").Faults, edit)
 		a.write(path, original)
 	}
 }
