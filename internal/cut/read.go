@@ -89,7 +89,9 @@ func (a *attempt) readMember(ctx context.Context, c *postgres.Cut, within *load.
 	}
 	t.TakeWatermark()
 	m.warn(t.Attempt.Warnings...)
-	return reconcile.NarrowIfCrowded(t.Job, func() error {
+	j, gathered := t.Job, t.Attempt
+	return reconcile.NarrowIfCrowded(j, func() error {
+		t.Job, t.Attempt = j, gathered // A run points them at its own copies.
 		r := &reader{attempt: a, m: m, t: t, cut: c, level: ledger.Deeper(m.level, t.Ledger.PendingReconcile)}
 		return r.run(ctx)
 	})
