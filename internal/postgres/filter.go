@@ -40,7 +40,7 @@ type Filter struct {
 func (r *Relation) from(f Filter) string { return " FROM " + r.name() + r.where(f) }
 
 func (r *Relation) where(f Filter) string {
-	terms := r.inRange(f)
+	terms := append([]string{r.membership(f.Departed)}, r.inRange(f)...)
 	if window := r.inWindow(f); window != "" {
 		terms = append(terms, window)
 	}
@@ -63,7 +63,7 @@ func (r *Relation) where(f Filter) string {
 	if f.Keys != nil {
 		terms = r.amongKeys(f, terms)
 	}
-	return " WHERE " + strings.Join(append([]string{r.membership(f.Departed)}, terms...), " AND ")
+	return " WHERE " + strings.Join(terms, " AND ")
 }
 
 // fragment closes the user's SQL on a new line, in case it ends in a comment.

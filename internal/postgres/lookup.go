@@ -33,6 +33,10 @@ func (r *Relation) amongKeys(f Filter, terms []string) []string {
 		}
 	}
 	list := arrays(rows, columns)
+	if r.looksUp(f) {
+		// The planner must not start from another index, and test each of its rows against the keys.
+		terms = []string{"CASE WHEN " + strings.Join(terms, " AND ") + " THEN true END"}
+	}
 	if len(columns) == 1 {
 		return append(terms, fmt.Sprintf("%s = ANY (%s)", names(columns), list[0]))
 	}
@@ -40,10 +44,6 @@ func (r *Relation) amongKeys(f Filter, terms []string) []string {
 		// The planner takes a subquery's array for a short one, and so does not read the whole index for a join.
 		for i := range list {
 			list[i] = "(SELECT " + list[i] + ")"
-		}
-		// Nor must it start from another index, and go through the array for each row.
-		if len(terms) > 0 {
-			terms = []string{"CASE WHEN " + strings.Join(terms, " AND ") + " THEN true END"}
 		}
 	}
 	return append(terms, fmt.Sprintf("(%s) IN (SELECT * FROM unnest(%s))", names(columns), strings.Join(list, ", ")))
