@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidemark-dev/tidemark/internal/testenv/rig"
+	"github.com/tidemark-dev/tidemark/internal/testenv/snowtest"
 )
 
 // scannedRows counts the rows of each table that the source has read. A session reports its share when it ends.
@@ -87,4 +88,23 @@ func TestOneLargeTenantIsRepairedInSmallBatches(t *testing.T) {
 			r.RequireEqual("items")
 		}
 	})
+}
+
+func TestARetryCountsTheBatchesOfEarlierAttempts(t *testing.T) {
+	r := rig.New(t, rig.Snowflake)
+	r.DB.CreateLinguisticCollation(t)
+	r.Exec(`CREATE TABLE items (tenant int, name text COLLATE linguistic, n int, ts timestamptz, PRIMARY KEY (tenant, name));
+		INSERT INTO items SELECT 1, i, 0, now() - interval '1 day' FROM generate_series(1, 1000) i;
+		INSERT INTO items VALUES (1, 'latest', 0, now())`)
+	live(r, items)
+	for _, failure := range []snowtest.Fault{{Match: "^COPY INTO", Skip: 1}, {Match: "^COMMIT", Kind: snowtest.LoseReply}} {
+		r.Exec("UPDATE items SET n = n + 1 WHERE name <> 'latest'")
+		injected := r.Snow.Inject(failure)
+		repaired := r.Reconcile("hashes")
+		require.Equal(t, 1, injected.Count())
+		assert.Equal(t, [3]int64{0, 1000, 0}, repaired.Wrote(), failure.Match)
+		assert.EqualValues(t, 1000, repaired.Drift, failure.Match)
+		assert.EqualValues(t, 1000, r.One(0, "status").Verified.Drift, failure.Match)
+	}
+	r.RequireEqual("items")
 }

@@ -1,12 +1,14 @@
 package diff_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -51,9 +53,13 @@ func requireNaiveResult(t *testing.T, buckets int, local, remote []int64) {
 			want[surplus{schema.Key(strconv.FormatInt(hash, 10)), n > 0}] = max(n, -n)
 		}
 	}
-	require.NoError(t, diff.Compare(t.Context(), setOf(t, buckets, local), setOf(t, buckets, remote), func(key schema.Key, isLocal bool) {
-		got[surplus{key, isLocal}]++
-	}))
+	dir, ours, theirs := t.TempDir(), &countedSide{Side: setOf(t, buckets, local)}, &countedSide{Side: setOf(t, buckets, remote)}
+	require.NoError(t, diff.Compare(t.Context(), dir, ours, theirs, func(key schema.Key, isLocal bool) { got[surplus{key, isLocal}]++ }))
+	require.LessOrEqual(t, ours.reads, 2)
+	require.LessOrEqual(t, theirs.reads, 1)
+	left, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	require.Empty(t, left)
 	require.True(t, maps.Equal(want, got), "found %d differing hashes, want %d", len(got), len(want))
 }
 
@@ -87,9 +93,22 @@ func TestCompareIsTheMultisetDifference(t *testing.T) {
 	}
 }
 
-func TestMoreBucketsDifferThanOneGroupHolds(t *testing.T) {
-	local, remote := drift(rand.New(rand.NewPCG(1, 0)), 80_000, 1)
+// countedSide counts how often a side is read.
+type countedSide struct {
+	diff.Side
+	reads int
+}
+
+func (s *countedSide) Each(ctx context.Context, buckets []int, each func(int64, func() schema.Key)) error {
+	s.reads++
+	return s.Side.Each(ctx, buckets, each)
+}
+
+func TestMoreHashesDifferThanMemoryHolds(t *testing.T) {
+	local, remote := drift(rand.New(rand.NewPCG(1, 0)), 150_000, 1)
 	requireNaiveResult(t, 1<<16, local, remote)
+	// Equal hashes, as a table without a key may have, stay in one pile however often it is divided.
+	requireNaiveResult(t, 1, append(slices.Repeat([]int64{7}, 210_000), local[:1000]...), append(remote[:1000], 7))
 }
 
 func TestDifferencesDoNotCancelOut(t *testing.T) {
@@ -109,7 +128,7 @@ func TestAKeyLargerThanTheBuffer(t *testing.T) {
 	require.NoError(t, local.Add(3, []byte(long+"skipped")))
 	require.NoError(t, local.Add(2, []byte(long)))
 	var found []schema.Key
-	require.NoError(t, diff.Compare(t.Context(), local, setOf(t, 2, []int64{1, 3}), func(key schema.Key, _ bool) { found = append(found, key) }))
+	require.NoError(t, diff.Compare(t.Context(), t.TempDir(), local, setOf(t, 2, []int64{1, 3}), func(key schema.Key, _ bool) { found = append(found, key) }))
 	require.Equal(t, []schema.Key{schema.Key(long)}, found)
 }
 
@@ -118,7 +137,7 @@ func TestAKeyThatCannotBeDecodedFailsTheComparison(t *testing.T) {
 	local, err := diff.NewSet(dir, 1, func([]byte) (schema.Key, error) { return "", errBadKey })
 	require.NoError(t, err)
 	require.NoError(t, local.Add(1, nil))
-	require.ErrorIs(t, diff.Compare(t.Context(), local, setOf(t, 1, nil), func(schema.Key, bool) {}), errBadKey)
+	require.ErrorIs(t, diff.Compare(t.Context(), t.TempDir(), local, setOf(t, 1, nil), func(schema.Key, bool) {}), errBadKey)
 
 	local.Close()
 	left, err := os.ReadDir(dir)

@@ -19,8 +19,13 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 )
 
-// BucketsFor returns a power of two that gives each bucket one to two times so many rows.
-func BucketsFor(rows, perBucket int64) int { return 1 << bits.Len64(uint64(rows/perBucket/2)) }
+// mostBuckets bounds a side's summary, at 4 MiB.
+const mostBuckets = 1 << 18
+
+// BucketsFor returns a power of two that gives each bucket one to two times so many rows, or more in a very large set.
+func BucketsFor(rows, perBucket int64) int {
+	return min(1<<bits.Len64(uint64(rows/perBucket/2)), mostBuckets)
+}
 
 // Set is a Side that is kept in a temporary file.
 type Set struct {
@@ -40,11 +45,15 @@ const (
 
 // NewSet makes an empty set in a folder. Keys are stored as they come, and decoded only if they differ.
 func NewSet(dir string, buckets int, decode func(raw []byte) (schema.Key, error)) (*Set, error) {
+	return newSet(dir, buckets, bufferSize, decode)
+}
+
+func newSet(dir string, buckets, buffer int, decode func(raw []byte) (schema.Key, error)) (*Set, error) {
 	file, err := os.CreateTemp(dir, "hashes-")
 	if err != nil {
 		return nil, DiskError(err)
 	}
-	return &Set{buckets: make([]warehouse.Bucket, buckets), decode: decode, file: file, writer: bufio.NewWriterSize(file, bufferSize)}, nil
+	return &Set{buckets: make([]warehouse.Bucket, buckets), decode: decode, file: file, writer: bufio.NewWriterSize(file, buffer)}, nil
 }
 
 // DiskError adds the remedy to the error of a temporary file, if there is one.

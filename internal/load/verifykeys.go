@@ -24,8 +24,9 @@ type Differences struct {
 	// Read counts the whole rows that were read from the source, each once.
 	Read int64
 
-	// kept has some of the rows to load, so that they need not be read again.
-	kept map[schema.Key]batch.Row
+	// kept has some of the rows to load, so that they need not be read again. keptKeys are their keys, sorted.
+	kept     []batch.Row
+	keptKeys []schema.Key
 }
 
 // ToLoad lists the rows that a repair reads.
@@ -33,18 +34,10 @@ func (d Differences) ToLoad() []schema.Key { return slices.Concat(d.Missing, d.C
 
 // FetchDiffering puts the source's version of each differing row into the batch.
 func (a *Attempt) FetchDiffering(ctx context.Context, snapshot *postgres.Snapshot, found Differences) error {
-	var kept []batch.Row
-	others := slices.DeleteFunc(found.ToLoad(), func(key schema.Key) bool {
-		row, ok := found.kept[key]
-		if ok {
-			kept = append(kept, row)
-		}
-		return ok
-	})
 	rows := a.NewRows(snapshot)
-	err := batch.Replay(rows.writer.Stream(), kept)
+	err := batch.Replay(rows.writer.Stream(), found.kept)
 	if err == nil {
-		err = rows.Copy(ctx, ByKeys(others, postgres.Filter{})...)
+		err = rows.Copy(ctx, ByKeys(Without(found.ToLoad(), found.keptKeys), postgres.Filter{})...)
 	}
 	if err != nil {
 		rows.Abort()
@@ -83,20 +76,43 @@ type keyState struct {
 	columns             []string
 }
 
+// storedHashes is what the replica holds for one key: so many rows, and the hashes of one of them.
+type storedHashes struct {
+	rows   int
+	hashes [2]int64
+}
+
+// keptOverhead is what a kept row takes besides its bytes: its place in two growing slices, and rounding.
+const keptOverhead = 64
+
 // VerifyKeys looks up suspects on both sides. No filter but the table's own applies, so a row that has only
 // left a band, or fallen behind `since`, is still found.
-func (v Verifier) VerifyKeys(ctx context.Context, suspects []schema.Key) (Differences, error) {
-	found := Differences{Columns: map[schema.Key][]string{}, kept: map[schema.Key]batch.Row{}}
-	for keys := range slices.Chunk(Distinct(suspects), keysPerQuery) {
-		seen := make(map[schema.Key]*keyState, len(keys))
-		states := make([]keyState, len(keys))
+func (v Verifier) VerifyKeys(ctx context.Context, suspects []schema.Key) (_ Differences, err error) {
+	found := Differences{Columns: map[schema.Key][]string{}}
+	suspects = Distinct(suspects)
+	var stored []storedHashes
+	// A local replica is asked for all keys together, since each statement may scan it.
+	if !v.Unclaimed && !v.Replica.Dialect().Traits().Remote {
+		if stored, err = v.storedHashes(ctx, suspects); err != nil {
+			return found, err
+		}
+	}
+	room := min(len(suspects), keysPerQuery)
+	seen, states := make(map[schema.Key]*keyState, room), make([]keyState, room)
+	for keys := range slices.Chunk(suspects, keysPerQuery) {
+		clear(seen)
+		clear(states)
 		for i, key := range keys {
 			seen[key] = &states[i]
 		}
 		if !v.Unclaimed {
-			if err := v.lookUpHashes(ctx, keys, seen); err != nil {
+			if stored, err = v.lookUpHashes(ctx, keys, seen, stored); err != nil {
 				return found, err
 			}
+			for i, s := range stored[:len(keys)] {
+				states[i].inReplica, states[i].differs = s.rows, s.rows > 0 && s.hashes != states[i].hashes
+			}
+			stored = stored[len(keys):]
 		}
 		if v.ByValue {
 			if err := v.lookUpValues(ctx, keys, seen); err != nil {
@@ -109,11 +125,19 @@ func (v Verifier) VerifyKeys(ctx context.Context, suspects []schema.Key) (Differ
 				return found, err
 			}
 			if s.row != nil && (s.differs || s.inReplica != 1) {
-				found.kept[key], v.KeepBytes = s.row, v.KeepBytes-len(s.row)
+				found.kept, found.keptKeys = append(found.kept, s.row), append(found.keptKeys, key)
+				v.KeepBytes -= len(s.row) + keptOverhead
 			}
 		}
 	}
 	return found, nil
+}
+
+func (v Verifier) storedHashes(ctx context.Context, keys []schema.Key) ([]storedHashes, error) {
+	stored := make([]storedHashes, len(keys))
+	return stored, v.Replica.HashesAt(ctx, keys, func(i int, rowHash, keyHash int64) {
+		stored[i] = storedHashes{stored[i].rows + 1, [2]int64{rowHash, keyHash}}
+	})
 }
 
 func (v Verifier) classify(key schema.Key, s *keyState, found *Differences) error {
@@ -138,7 +162,8 @@ func (v Verifier) classify(key schema.Key, s *keyState, found *Differences) erro
 	return nil
 }
 
-func (v Verifier) lookUpHashes(ctx context.Context, keys []schema.Key, seen map[schema.Key]*keyState) error {
+// lookUpHashes notes the source's hashes in seen. It returns the replica's, which it fetches unless they are known.
+func (v Verifier) lookUpHashes(ctx context.Context, keys []schema.Key, seen map[schema.Key]*keyState, known []storedHashes) ([]storedHashes, error) {
 	layout := v.Snapshot.Layout
 	var sourceRows, sourceKeys warehouse.Bucket
 	err := v.Snapshot.CopyRows(ctx, postgres.Filter{Keys: keys}, batch.NewDigester(layout, v.Options, func(d batch.Digest) error {
@@ -148,32 +173,29 @@ func (v Verifier) lookUpHashes(ctx context.Context, keys []schema.Key, seen map[
 			s.inSource, s.hashes = s.inSource+1, [2]int64{d.Row, d.Key}
 			sourceRows.Add(d.Row)
 			sourceKeys.Add(d.Key)
-			if v.KeepBytes -= batch.RowSize(d.Cells); v.KeepBytes >= 0 {
+			if v.KeepBytes -= batch.RowSize(d.Cells) + keptOverhead; v.KeepBytes >= 0 {
 				s.row = batch.NewRow(d.Cells)
 			}
 		}
 		return err
 	}))
-	if err != nil {
-		return err
+	if err != nil || len(known) > 0 {
+		return known, err
 	}
 	if v.TotalsFirst {
 		replicaRows, replicaKeys, err := v.Replica.TotalsOf(ctx, keys)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if replicaRows == sourceRows && replicaKeys == sourceKeys {
-			for _, s := range seen {
-				s.inReplica = s.inSource
+			equal := make([]storedHashes, len(keys))
+			for i, key := range keys {
+				equal[i] = storedHashes{seen[key].inSource, seen[key].hashes}
 			}
-			return nil
+			return equal, nil
 		}
 	}
-	return v.Replica.Hashes(ctx, keys, func(key schema.Key, rowHash, keyHash int64) {
-		if s := seen[key]; s != nil {
-			s.inReplica, s.differs = s.inReplica+1, s.hashes != [2]int64{rowHash, keyHash}
-		}
-	})
+	return v.storedHashes(ctx, keys)
 }
 
 func (v Verifier) lookUpValues(ctx context.Context, keys []schema.Key, seen map[schema.Key]*keyState) error {

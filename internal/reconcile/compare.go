@@ -29,6 +29,9 @@ func CompareRange(ctx context.Context, p *load.Pipeline, step job.Step) (job.Rep
 	if err := r.count(r.Run(ctx, func() error { return r.fill(ctx) })); err != nil {
 		return job.Report{}, err
 	}
+	if err := r.countEarlierAttempts(ctx); err != nil {
+		return job.Report{}, err
+	}
 	if r.last.Seq == 0 {
 		return job.Report{Counts: r.counts}, nil
 	}
@@ -45,7 +48,9 @@ type rangeRepair struct {
 	// read is the rows that were read for the present batch.
 	read   int64
 	counts job.Counts
-	last   ledger.Receipt
+	// counted has the ids of the batches in counts, and last is the latest of them.
+	counted []string
+	last    ledger.Receipt
 }
 
 // fill commits all batches but the last. That one has the step's id, so a retry finds it only if the range is done.
@@ -56,26 +61,29 @@ func (r *rangeRepair) fill(ctx context.Context) error {
 	}
 	filter := Filter(r.Attempt, within)
 	var first *finder
+	waiting := &backlog{dir: r.Dir}
+	defer waiting.clear()
 	err = r.Read(ctx, func(ctx context.Context, snapshot *postgres.Snapshot) error {
+		waiting.clear() // An earlier snapshot may have given way.
 		first = r.finder(snapshot)
-		first.backlog = &backlog{dir: r.Dir}
+		first.backlog = waiting
 		found, err := first.find(ctx, filter, r.comparison)
 		if err != nil {
 			return err
 		}
 		return r.repair(ctx, snapshot, found)
 	})
-	for first != nil && len(first.backlog.paths) > 0 {
+	for waiting.has() {
 		if err := r.commitEarly(ctx, err); err != nil {
 			return err
 		}
 		var suspects []schema.Key
-		if suspects, err = first.backlog.take(); err != nil {
+		if suspects, err = first.takeBatch(); err != nil {
 			return err
 		}
 		// Suspects are verified by key, so a later snapshot will do.
 		err = r.Read(ctx, func(ctx context.Context, snapshot *postgres.Snapshot) error {
-			found, err := r.finder(snapshot).verify(ctx, filter, r.comparison, slices.Clone(suspects))
+			found, err := r.finder(snapshot).verify(ctx, filter, r.comparison, suspects)
 			if err != nil {
 				return err
 			}
@@ -123,8 +131,29 @@ func (r *rangeRepair) count(receipt ledger.Receipt, err error) error {
 		r.counts.RowsRead += r.read
 		return nil
 	case err == nil:
-		r.counts.Add(receipt.Counts)
+		r.add(receipt)
+	}
+	return err
+}
+
+func (r *rangeRepair) add(receipt ledger.Receipt) {
+	if slices.Contains(r.counted, receipt.Batch) {
+		return
+	}
+	r.counts.Add(receipt.Counts)
+	if r.counted = append(r.counted, receipt.Batch); receipt.Seq > r.last.Seq {
 		r.last = receipt
+	}
+}
+
+// countEarlierAttempts takes in the early batches of attempts that failed. Those rows no longer differ.
+func (r *rangeRepair) countEarlierAttempts(ctx context.Context) error {
+	if !r.Retry {
+		return nil
+	}
+	receipts, err := r.Replica.CommittedParts(ctx, r.Batch.ID, r.Lease.Seq)
+	for _, receipt := range receipts {
+		r.add(receipt)
 	}
 	return err
 }

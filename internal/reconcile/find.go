@@ -56,6 +56,15 @@ func (f *finder) find(ctx context.Context, filter postgres.Filter, c job.Compari
 	if err = cmp.Or(context.Cause(scanning), err); err != nil {
 		return load.Differences{}, err
 	}
+	if f.backlog.has() {
+		// Both sides may name a key, and only the backlog brings the two together.
+		if err := f.backlog.add(suspects); err != nil {
+			return load.Differences{}, err
+		}
+		if suspects, err = f.takeBatch(); err != nil {
+			return load.Differences{}, err
+		}
+	}
 	found, err := f.verify(ctx, filter, c, suspects)
 	found.Unmatched = surplus
 	found.Read = max(found.Read, f.scanned)
@@ -68,6 +77,9 @@ func (f *finder) setAside(suspects []schema.Key) error {
 	}
 	return f.backlog.add(suspects)
 }
+
+// takeBatch returns as many keys from the backlog as a scan holds of changed rows, which it names twice.
+func (f *finder) takeBatch() ([]schema.Key, error) { return f.backlog.take(f.mostSuspects / 2) }
 
 // verify returns the differences among suspects that a scan with this filter has named.
 func (f *finder) verify(ctx context.Context, filter postgres.Filter, c job.Comparison, suspects []schema.Key) (_ load.Differences, err error) {

@@ -91,11 +91,12 @@ func (f *finder) digest(ctx context.Context, layout schema.Layout, filter postgr
 }
 
 func (f *finder) stored(filter postgres.Filter, column string, buckets int) *storedHashes {
-	return &storedHashes{replica: f.Replica, selection: f.selection(filter), column: column, n: buckets}
+	return &storedHashes{dir: f.dir, replica: f.Replica, selection: f.selection(filter), column: column, n: buckets}
 }
 
 // storedHashes is a hash column of the replica, as a diff.Side.
 type storedHashes struct {
+	dir       string
 	replica   *warehouse.Replica
 	selection warehouse.Selection
 	column    string
@@ -127,7 +128,7 @@ func (s *storedHashes) compare(ctx context.Context, source diff.Side, found func
 	if err != nil || totalFirst && ours == theirs {
 		return err
 	}
-	return diff.Compare(ctx, source, s, found)
+	return diff.Compare(ctx, s.dir, source, s, found)
 }
 
 func (s *storedHashes) Buckets(ctx context.Context) (_ []warehouse.Bucket, err error) {

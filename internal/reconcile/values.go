@@ -55,7 +55,7 @@ func (f *finder) scanValues(ctx context.Context, filter postgres.Filter, c job.C
 		return err
 	}
 	f.scanned = source.hashes.Len()
-	return diff.Compare(ctx, source.hashes, target.hashes, byValue)
+	return diff.Compare(ctx, f.dir, source.hashes, target.hashes, byValue)
 }
 
 // valueSet holds a hash of each of one side's rows of canonical text.

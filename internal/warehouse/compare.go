@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/ledger"
 	"github.com/tidemark-dev/tidemark/internal/schema"
 )
 
@@ -66,31 +67,45 @@ func (r *Replica) Total(ctx context.Context, s Selection, column string) (Bucket
 	return buckets[0], err
 }
 
-// InBuckets calls each with the hash of every row in the given buckets. Its key function is valid
-// during the call only.
+// bucketsPerList bounds a list in a statement, as Snowflake does.
+const bucketsPerList = 16_000
+
+// InBuckets calls each with the hash of every row in the given buckets, and holds none of those rows in memory. Its
+// key function is valid during the call only.
 func (r *Replica) InBuckets(ctx context.Context, s Selection, column string, n int, buckets []int, each func(hash int64, key func() schema.Key)) error {
 	where, args := r.where(s)
-	list := make([]string, len(buckets))
-	for i, bucket := range buckets {
-		list[i] = strconv.Itoa(bucket)
-	}
-	columns := r.layout.KeyColumns()
-	selected := r.hashOf(column)
+	from, columns := r.table.String()+" AS r WHERE "+where, r.layout.KeyColumns()
+	selected := "CAST(" + r.hashOf(column) + " AS VARCHAR)"
 	if len(columns) > 0 {
 		selected = r.texts(columns) + ", " + selected
 	}
-	statement := fmt.Sprintf("SELECT %s FROM %s AS r WHERE %s AND MOD(%s, %d) IN (%s)",
-		selected, r.table, where, r.hashOf(column), n, strings.Join(list, ", "))
+	wanted := make([]bool, n)
+	for _, bucket := range buckets {
+		wanted[bucket] = true
+	}
 	var current [][]byte
 	key := func() schema.Key { return r.keyOf(current) }
-	return r.query(ctx, statement, args, func(row [][]byte) error {
+	read := func(row [][]byte) error {
 		hash, err := parseInt(row[len(columns)])
-		if err == nil {
+		if err == nil && wanted[hash%int64(n)] {
 			current = row
 			each(hash, key)
 		}
 		return err
-	})
+	}
+	if len(buckets) > max(bucketsPerList, n/2) {
+		return r.stream(ctx, selected, from, args, read) // Each list would cost a scan.
+	}
+	for some := range slices.Chunk(buckets, bucketsPerList) {
+		list := make([]string, len(some))
+		for i, bucket := range some {
+			list[i] = strconv.Itoa(bucket)
+		}
+		if err := r.stream(ctx, selected, fmt.Sprintf("%s AND MOD(%s, %d) IN (%s)", from, r.hashOf(column), n, strings.Join(list, ", ")), args, read); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // TotalsOf summarises the hashes that Hashes would fetch.
@@ -109,23 +124,66 @@ func (r *Replica) TotalsOf(ctx context.Context, keys []schema.Key) (rowHashes, k
 	return rowHashes, keyHashes, err
 }
 
+// localLookUpBytes is larger than other lists of keys, because DuckDB may scan the replica for each list.
+const localLookUpBytes = 4 << 20
+
 // Hashes calls each with the stored hashes of every live row that has one of the keys.
 func (r *Replica) Hashes(ctx context.Context, keys []schema.Key, each func(key schema.Key, rowHash, keyHash int64)) error {
-	return r.eachKeyList(keys, func(list keyList) error {
-		statement := fmt.Sprintf("SELECT k.t, %s, %s FROM %s AS r, %s WHERE %s AND %s",
+	return r.HashesAt(ctx, keys, func(i int, rowHash, keyHash int64) { each(keys[i], rowHash, keyHash) })
+}
+
+// HashesAt is Hashes with each key's index.
+func (r *Replica) HashesAt(ctx context.Context, keys []schema.Key, each func(i int, rowHash, keyHash int64)) error {
+	limit := localLookUpBytes
+	if r.dialect.Traits().Remote {
+		limit = keyListBytes
+	}
+	return r.eachNumberedList(keys, limit, func(list keyList) error {
+		statement := fmt.Sprintf("SELECT k.n, %s, %s FROM %s AS r, %s WHERE %s AND %s",
 			r.hashOf(schema.HashColumn), r.hashOf(schema.KeyHashColumn), r.table, list.from, list.on("r"), r.live())
 		return r.query(ctx, statement, []string{list.arg}, func(row [][]byte) error {
-			rowHash, err := parseInt(row[1])
-			if err != nil {
-				return err
-			}
-			keyHash, err := parseInt(row[2])
+			i, indexErr := parseInt(row[0])
+			rowHash, rowErr := parseInt(row[1])
+			keyHash, keyErr := parseInt(row[2])
+			err := errors.Join(indexErr, rowErr, keyErr)
 			if err == nil {
-				each(schema.Key(row[0]), rowHash, keyHash)
+				each(int(i), rowHash, keyHash)
 			}
 			return err
 		})
 	})
+}
+
+// eachNumberedList is eachKeyList without k.t, which is half of a list's bytes.
+func (r *Replica) eachNumberedList(keys []schema.Key, limit int, use func(keyList) error) error {
+	var arg []byte
+	var hasNull bool
+	for i, key := range keys {
+		arg = strconv.AppendInt(append(arg, `,{"n":`...), int64(i), 10)
+		arg = append(append(append(arg, `,"k":`...), key...), '}')
+		if hasNull = hasNull || strings.Contains(string(key), "null"); len(arg) < limit && i < len(keys)-1 {
+			continue
+		}
+		if err := use(r.keyList("["+string(arg[1:])+"]", hasNull)); err != nil {
+			return err
+		}
+		arg, hasNull = arg[:0], false
+	}
+	return nil
+}
+
+// CommittedParts returns, in order, the receipts from a seq on whose batch's id is this one, a hyphen and more.
+func (r *Replica) CommittedParts(ctx context.Context, batch string, least int64) (receipts []ledger.Receipt, err error) {
+	statement := fmt.Sprintf("SELECT %s FROM %s WHERE %s AND %s BETWEEN ? AND ? ORDER BY %s",
+		r.col("document"), r.name(receiptsTable.name), r.receiptsFrom(least), r.col("batch_id"), r.col("seq"))
+	err = r.query(ctx, statement, []string{r.id, batch + "-", batch + "-~"}, func(row [][]byte) error {
+		receipt, err := decodeReceipt(row[0])
+		if receipt != nil {
+			receipts = append(receipts, *receipt)
+		}
+		return err
+	})
+	return receipts, err
 }
 
 // Split returns bounds, made of some leading key columns, that divide the selected rows into ranges of a size.

@@ -25,16 +25,21 @@ func (r *Replica) Values(ctx context.Context, s Selection, begin func() ([]RowRe
 		for i := range readers {
 			readers[i] = r.canonically(readers[i])
 		}
-		err = r.Use(ctx, func(session Session) error {
-			if streamer, ok := session.(Streamer); ok {
-				return streamer.Stream(ctx, texts, from, args, readers)
-			}
-			return session.Query(ctx, "SELECT "+texts+" FROM "+from, args, readers[0])
-		})
+		err = r.stream(ctx, texts, from, args, readers...)
 		if !errors.Is(err, ErrRecovered) || restarts == maxRestarts {
 			return err
 		}
 	}
+}
+
+// stream is Streamer.Stream on any target.
+func (r *Replica) stream(ctx context.Context, texts, from string, args []string, readers ...RowReader) error {
+	return r.Use(ctx, func(session Session) error {
+		if streamer, ok := session.(Streamer); ok {
+			return streamer.Stream(ctx, texts, from, args, readers)
+		}
+		return session.Query(ctx, "SELECT "+texts+" FROM "+from, args, readers[0])
+	})
 }
 
 // ValuesOf calls each with the values of the selected rows that have one of the keys.
