@@ -57,6 +57,8 @@ func receiptsOf(s *scratch, first warehouse.Batch) {
 		return batches
 	}
 	t.expectRows("the receipts of the last two jobs", batchesOf(s.Receipts(t.ctx, 2)), row{"batch-2"}, row{"batch-4"})
+	t.expectRows("the parts of a batch", batchesOf(s.CommittedParts(t.ctx, "batch", first.Lease.Seq)), row{first.ID}, row{"batch-2"}, row{"batch-4"})
+	t.expectRows("the parts of a batch that has none", batchesOf(s.CommittedParts(t.ctx, first.ID, first.Lease.Seq)))
 	t.expectRows("the receipts of the last backfill", batchesOf(s.LatestOfKinds(t.ctx, first.Kind, "reread")), row{first.ID})
 
 	t.must("expire receipts", s.ExpireReceipts(t.ctx, "", "job-5", time.Now().Add(time.Hour)))
