@@ -78,8 +78,10 @@ func (f *finder) setAside(suspects []schema.Key) error {
 	return f.backlog.add(suspects)
 }
 
-// takeBatch returns as many keys from the backlog as a scan holds of changed rows, which it names twice.
-func (f *finder) takeBatch() ([]schema.Key, error) { return f.backlog.take(f.mostSuspects / 2) }
+// takeBatch takes at most half of narrowRows: as many changed rows as a scan holds, since it names each twice.
+func (f *finder) takeBatch() ([]schema.Key, error) {
+	return f.backlog.take(min(f.mostSuspects, narrowRows/2))
+}
 
 // verify returns the differences among suspects that a scan with this filter has named.
 func (f *finder) verify(ctx context.Context, filter postgres.Filter, c job.Comparison, suspects []schema.Key) (_ load.Differences, err error) {
