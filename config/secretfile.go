@@ -1,14 +1,13 @@
 package config
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
 	"os"
 	"regexp"
 	"strings"
 
 	"github.com/tidemark-dev/tidemark/internal/redact"
+	"github.com/tidemark-dev/tidemark/internal/textfile"
 )
 
 const (
@@ -70,17 +69,10 @@ func readSecretFile(path string) (string, error) {
 
 // secretText removes what editors and shells add to a secret. origin names where it came from.
 func secretText(origin string, data []byte) (string, error) {
-	text := string(data)
+	text := strings.TrimRight(string(textfile.Decode(data)), "\r\n")
 	switch {
 	case len(data) > maxSecretBytes:
 		return "", usage(fmt.Sprintf("%s is larger than %d KiB", origin, maxSecretBytes>>10), "it must hold the secret and nothing else")
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		text = fromUTF16(data, binary.LittleEndian)
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		text = fromUTF16(data, binary.BigEndian)
-	}
-	text = strings.TrimRight(strings.TrimPrefix(text, "\ufeff"), "\r\n")
-	switch {
 	case text == "":
 		return "", usage(origin+" is empty", "it must hold the secret")
 	case strings.ContainsAny(text, "\r\n\x00"):

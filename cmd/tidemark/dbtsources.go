@@ -12,6 +12,7 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/dbt"
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/load"
+	"github.com/tidemark-dev/tidemark/internal/textfile"
 	"github.com/tidemark-dev/tidemark/internal/warehouse/snowflake"
 	"github.com/tidemark-dev/tidemark/internal/words"
 	"github.com/tidemark-dev/tidemark/starter"
@@ -91,7 +92,7 @@ func refuseOthersFile(path string) error {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
 		return nil // There is nothing to lose, and writing reports a bad path.
 	}
-	content, err := os.ReadFile(path)
+	content, err := textfile.Read(path)
 	if err != nil {
 		return fault.Wrap(fault.Setup, err, "choose another place with --out")
 	}

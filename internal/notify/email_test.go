@@ -2,8 +2,11 @@ package notify
 
 import (
 	"context"
+	"crypto/x509"
+	"encoding/pem"
 	"io"
 	"net"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,6 +20,7 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/freeport"
 	"github.com/tidemark-dev/tidemark/internal/testenv/mailtest"
+	"github.com/tidemark-dev/tidemark/internal/testenv/saved"
 )
 
 func TestEmailArrivesOverEitherKindOfTLS(t *testing.T) {
@@ -130,5 +134,21 @@ func TestAServerThatOffersOnlyLoginGetsIt(t *testing.T) {
 		got, _, err := auth.Start(&smtp.ServerInfo{Name: "mail.example", TLS: true, Auth: strings.Fields(offered)})
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
+	}
+}
+
+func TestTheWayACAFileIsSavedLosesNoCertificate(t *testing.T) {
+	server := httptest.NewTLSServer(nil)
+	server.Close()
+	want := x509.NewCertPool()
+	want.AddCert(server.Certificate())
+	endpoint := greeter(t, "", func() {})
+	endpoint.Email.CAFile = filepath.Join(t.TempDir(), "ca.pem")
+	for way, text := range saved.Ways(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))) {
+		require.NoError(t, os.WriteFile(endpoint.Email.CAFile, []byte(text), 0o600))
+		security, err := email{*endpoint.Email}.tlsConfig()
+		if assert.NoError(t, err, way) {
+			assert.True(t, want.Equal(security.RootCAs), way)
+		}
 	}
 }

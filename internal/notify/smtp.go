@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net"
 	"net/textproto"
-	"os"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/wneessen/go-mail/smtp"
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/textfile"
 )
 
 // client has not connected yet. Its connection ends with ctx, which the library itself heeds only while it dials.
@@ -61,7 +61,7 @@ func (e email) tlsConfig() (*tls.Config, error) {
 	if e.CAFile == "" {
 		return security, nil
 	}
-	authorities, err := os.ReadFile(e.CAFile)
+	authorities, err := textfile.Read(e.CAFile)
 	if err != nil {
 		return nil, fault.Wrap(fault.Setup, fmt.Errorf("notify.email.ca_file cannot be read: %w", err), "check the path, which starts at the config's folder")
 	}

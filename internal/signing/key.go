@@ -8,6 +8,8 @@ import (
 	"os"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/tidemark-dev/tidemark/internal/textfile"
 )
 
 const maxFileBytes = 1 << 20
@@ -47,5 +49,5 @@ func readSmall(path string) ([]byte, error) {
 	if len(text) > maxFileBytes {
 		return nil, fmt.Errorf("%s is larger than 1 MiB", path)
 	}
-	return text, err
+	return textfile.Decode(text), err
 }

@@ -51,6 +51,10 @@ func ReadSigners(path string) (*Signers, error) {
 }
 
 func parseAllowed(line string) (a allowed, err error) {
+	// Joining files leaves a mark before a later line, where it would make a comment part of a name.
+	if strings.ContainsAny(line, "\ufeff\x00") {
+		return a, errors.New("it has a byte order mark or a zero byte; save the file as UTF-8, without them")
+	}
 	errForm := errors.New("it is not a name and a public key, as in `ada@example.com ssh-ed25519 AAAA...`")
 	parts := signerLine.FindStringSubmatch(line)
 	if parts == nil {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/tidemark-dev/tidemark/internal/evidence"
+	"github.com/tidemark-dev/tidemark/internal/testenv/saved"
 )
 
 var (
@@ -130,4 +131,30 @@ func TestKeysThatCannotBeUsed(t *testing.T) {
 		_, err = ReadKey(file, func() ([]byte, error) { return nil, errors.New("no terminal") })
 		assert.ErrorContains(t, err, why)
 	}
+}
+
+func TestTheWayAFileIsSavedChangesNoSigner(t *testing.T) {
+	path, key := newKey(t, "ed25519", "")
+	private, err := os.ReadFile(path)
+	require.NoError(t, err)
+	nameIn := func(text string) (string, error) {
+		signers, err := ReadSigners(write(t, text))
+		if err != nil {
+			return "", err
+		}
+		return signers.NameOf(key.PublicKey(), "", signedAt)
+	}
+	for way, text := range saved.Ways(string(private)) {
+		_, err := ReadKey(write(t, text), nil)
+		assert.NoError(t, err, way)
+		name, err := nameIn(saved.Ways("adà " + public(key))[way])
+		assert.NoError(t, err, way)
+		assert.Equal(t, "adà", name, way)
+		_, err = nameIn(saved.Ways("#ada " + public(key))[way])
+		assert.ErrorContains(t, err, "does not list the key", way)
+	}
+	_, err = nameIn("# joined by cat\n\ufeff#ada " + public(key))
+	assert.ErrorContains(t, err, "line 2: it has a byte order mark")
+	_, err = nameIn(saved.Ways("ada " + public(key))["UTF-16LE"][2:])
+	assert.ErrorContains(t, err, "save the file as UTF-8")
 }

@@ -14,6 +14,7 @@ import (
 	sshhosts "golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/textfile"
 )
 
 // knownHost is what a known_hosts file says of one bastion.
@@ -30,15 +31,37 @@ func readKnownHost(path, address string) (knownHost, error) {
 		}
 		path = filepath.Join(home, ".ssh", "known_hosts")
 	}
-	file, err := knownhosts.NewDB(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		file, err = knownhosts.NewDB() // The bastion is then unknown, and that error has the remedy.
-	}
-	if err != nil {
-		return knownHost{}, fault.New(fault.Setup, "the known SSH hosts cannot be read: "+err.Error(),
+	unreadable := func(cause string) error {
+		return fault.New(fault.Setup, "the known SSH hosts cannot be read: "+cause,
 			"correct "+path+", or name a file with only the bastion's key in source.ssh.known_hosts")
 	}
+	text, err := textfile.Read(path)
+	// Without the file the bastion is unknown, and that error has the remedy.
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return knownHost{}, unreadable(err.Error())
+	}
+	decoded, err := temporaryFile(text) // The library takes only a path.
+	if err != nil {
+		return knownHost{}, fault.New(fault.Transient, "the known SSH hosts cannot be copied: "+err.Error(), "set TMPDIR to a folder that this user may write, with free space")
+	}
+	defer func() { _ = os.Remove(decoded) }()
+	file, err := knownhosts.NewDB(decoded)
+	if err != nil {
+		return knownHost{}, unreadable(strings.ReplaceAll(err.Error(), decoded, path))
+	}
 	return knownHost{path: path, address: address, file: file}, nil
+}
+
+func temporaryFile(content []byte) (path string, _ error) {
+	file, err := os.CreateTemp("", "known_hosts-")
+	if err != nil {
+		return "", err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return file.Name(), err
 }
 
 // algorithms are those of the listed keys. With any other, a known bastion would show a key that looks changed.

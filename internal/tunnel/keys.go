@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/textfile"
 )
 
 // signers returns the keys to sign in with, which work until release is called.
@@ -24,7 +25,7 @@ func signers(ctx context.Context, settings config.SSH) (keys []ssh.Signer, relea
 }
 
 func readKey(settings config.SSH) (ssh.Signer, error) {
-	text, err := os.ReadFile(settings.KeyFile)
+	text, err := textfile.Read(settings.KeyFile)
 	if err != nil {
 		return nil, fault.New(fault.Setup, "the SSH key cannot be read: "+err.Error(), "check source.ssh.key_file, and that this user may read it")
 	}

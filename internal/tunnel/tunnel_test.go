@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
@@ -20,6 +21,7 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/freeport"
 	"github.com/tidemark-dev/tidemark/internal/testenv/netfault"
+	"github.com/tidemark-dev/tidemark/internal/testenv/saved"
 	"github.com/tidemark-dev/tidemark/internal/testenv/sshtest"
 )
 
@@ -215,4 +217,18 @@ func TestTheBastionsAnswerIsExplained(t *testing.T) {
 	requireFault(t, err, fault.Transient, "cannot reach "+closed, "Connection refused")
 	_, err = tunnel.Dial(t.Context(), "tcp", echoServer(t))
 	requireFault(t, err, fault.Setup, "does not allow a tunnel", "PermitOpen")
+}
+
+func TestTheWayAFileIsSavedChangesNoKey(t *testing.T) {
+	t.Parallel()
+	const bastion = "127.0.0.1:2222"
+	key := sshtest.NewKey(t)
+	for way, text := range saved.Ways(key.PEM(t, "")) {
+		_, err := readKey(config.SSH{KeyFile: file(t, text)})
+		assert.NoError(t, err, way)
+		host, err := readKnownHost(file(t, saved.Ways(sshtest.KnownHost(bastion, key.Public))[way]), bastion)
+		if assert.NoError(t, err, way) {
+			assert.NoError(t, host.verify(bastion, &net.TCPAddr{}, key.Public), way)
+		}
+	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/snowflakedb/gosnowflake/v2"
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/textfile"
 )
 
 // entry is one table of connections.toml. The driver's own reader picks its entry by an environment
@@ -56,7 +57,11 @@ var authenticators = []gosnowflake.AuthType{
 func namedConnection(name string) (*gosnowflake.Config, error) {
 	path := connectionsFile()
 	var entries map[string]entry
-	if _, err := toml.DecodeFile(path, &entries); err != nil {
+	text, err := textfile.Read(path)
+	if err == nil {
+		err = toml.Unmarshal(text, &entries)
+	}
+	if err != nil {
 		if syntax, ok := errors.AsType[toml.ParseError](err); ok { // its message quotes the file
 			return nil, fault.New(fault.Setup, fmt.Sprintf("%s:%d is not valid TOML", path, syntax.Position.Line),
 				"correct that line; text needs quotes")

@@ -5,16 +5,16 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"os"
 
 	"github.com/youmark/pkcs8"
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/textfile"
 )
 
 // readPrivateKey reads an RSA key in PEM. The driver cannot decrypt one itself.
 func readPrivateKey(path, passphrase string) (*rsa.PrivateKey, error) {
-	text, err := os.ReadFile(path)
+	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, fault.Wrap(fault.Setup, fmt.Errorf("read the Snowflake private key: %w", err),
 			"check private_key_file, and that this user may read it")
