@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/program"
 )
 
 const (
@@ -103,7 +104,7 @@ func (c Command) run(ctx context.Context, args []string) ([]byte, error) {
 		return nil, fault.New(fault.Transient, fmt.Sprintf("%s did not finish within %s, and was killed", commandKey, timeout),
 			"check that it asks for no input, or raise source.password_timeout")
 	case cmd.Process == nil:
-		return nil, fault.New(fault.Setup, fmt.Sprintf("%s cannot start: %v", commandKey, err),
+		return nil, fault.New(fault.Setup, commandKey+" cannot start: "+program.WhyNotStarted(err),
 			"its first item must be a program on the worker's PATH, or a path that starts at the config's folder, such as ./password.sh")
 	default:
 		return nil, fault.New(fault.Transient, fmt.Sprintf("%s failed: %v", commandKey, err),

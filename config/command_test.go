@@ -39,6 +39,8 @@ func TestACommandRunsInTheConfigsFolderWithoutAShell(t *testing.T) {
 
 func TestAFailedCommandShowsNothingThatItPrinted(t *testing.T) {
 	f := newFolder(t)
+	t.Setenv("TM_PASSWORD", "hunter2")
+	require.NoError(t, os.WriteFile(filepath.Join(f.dir, "hunter2.txt"), nil, 0o600))
 	for keys, want := range map[string]struct {
 		class fault.Class
 		says  string
@@ -47,6 +49,9 @@ func TestAFailedCommandShowsNothingThatItPrinted(t *testing.T) {
 		"[sh, -c, 'echo hunter2; echo more']":                {fault.Transient, "not one line"},
 		"[sh, -c, 'echo hunter2 >&2']":                       {fault.Transient, "is empty"},
 		"[yes, hunter2]":                                     {fault.Transient, "larger than 64 KiB"},
+		`["get-pw --key hunter2"]`:                           {fault.Setup, "its program was not found"},
+		"['./${TM_PASSWORD}']":                               {fault.Setup, "its program was not found"},
+		"[./hunter2.txt]":                                    {fault.Setup, "permission denied"},
 		"[./missing, hunter2]":                               {fault.Setup, "cannot start"},
 	} {
 		_, err := f.command(keys).Output(t.Context())

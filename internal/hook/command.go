@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/program"
 	"github.com/tidemark-dev/tidemark/job"
 )
 
@@ -50,7 +50,8 @@ func (r *Runner) runCommand(ctx context.Context, h config.Hook, call job.HookCal
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group.id()}
 	cmd.Cancel, cmd.WaitDelay = func() error { return group.signal(syscall.SIGTERM) }, stopGrace
 	if err := cmd.Start(); err != nil {
-		return cannotStart(err)
+		return fault.New(fault.Setup, program.WhyNotStarted(err),
+			"its first item must be a program on the worker's PATH, or a path that starts at the config's folder, such as ./after.sh")
 	}
 	err = cmd.Wait()
 	seeOutput := r.keep(call, "its output", output.bytes())
@@ -64,15 +65,4 @@ func (r *Runner) runCommand(ctx context.Context, h config.Hook, call job.HookCal
 	default:
 		return fault.New(fault.Transient, "it ended with "+cmd.ProcessState.String(), seeOutput)
 	}
-}
-
-// cannotStart leaves out the program's name, which the error quotes.
-func cannotStart(err error) error {
-	cause := "its program cannot be started"
-	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		cause = "its program was not found"
-	} else if number, ok := errors.AsType[syscall.Errno](err); ok {
-		cause += ": " + number.Error()
-	}
-	return fault.New(fault.Setup, cause, "its first item must be a program on the worker's PATH, or a path that starts at the config's folder, such as ./after.sh")
 }
