@@ -30,6 +30,8 @@ type Config struct {
 	excluded []Glob
 	leftOut  []LeftOut
 	groups   []Group
+	// skipped are the tables that the patterns found, and exclude_tables kept out.
+	skipped []Table
 	// entries is Tables as it was before its patterns were expanded.
 	entries []Table
 }

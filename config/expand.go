@@ -14,7 +14,7 @@ func (c *Config) HasPatterns() bool { return slices.ContainsFunc(c.Tables, Table
 // Expand replaces each pattern with the tables that list finds in its schema, leaving out those that
 // have an entry of their own or are in exclude_tables. After an error the config is unchanged.
 func (c *Config) Expand(list func(schema string) ([]string, error)) error {
-	tables, places, err := c.expanded(list)
+	tables, skipped, places, err := c.expanded(list)
 	if err != nil {
 		return err
 	}
@@ -23,14 +23,14 @@ func (c *Config) Expand(list func(schema string) ([]string, error)) error {
 	if err := p.err(); err != nil {
 		return err
 	}
-	c.entries, c.Tables = c.Unexpanded().Tables, tables
+	c.entries, c.Tables, c.skipped = c.Unexpanded().Tables, tables, skipped
 	return nil
 }
 
 // ExpandAround is Expand, but where tables would share a name in the target it keeps one, and LeftOutOf has the
 // others. loaded says whether a table's replica was loaded from it; such a table is the one that is kept.
 func (c *Config) ExpandAround(list func(schema string) ([]string, error), loaded func(Table) (bool, error)) error {
-	tables, places, err := c.expanded(list)
+	tables, skipped, places, err := c.expanded(list)
 	if err != nil {
 		return err
 	}
@@ -41,11 +41,11 @@ func (c *Config) ExpandAround(list func(schema string) ([]string, error), loaded
 	if len(kept) == 0 {
 		return leftOut[0].Err
 	}
-	c.entries, c.Tables, c.leftOut = c.Unexpanded().Tables, kept, leftOut
+	c.entries, c.Tables, c.leftOut, c.skipped = c.Unexpanded().Tables, kept, leftOut, skipped
 	return nil
 }
 
-func (c *Config) expanded(list func(schema string) ([]string, error)) (tables []Table, places []place, _ error) {
+func (c *Config) expanded(list func(schema string) ([]string, error)) (tables, skipped []Table, places []place, _ error) {
 	explicit := make(map[string]bool, len(c.Tables))
 	for _, t := range c.Tables {
 		explicit[t.ID()] = true
@@ -58,24 +58,28 @@ func (c *Config) expanded(list func(schema string) ([]string, error)) (tables []
 		}
 		found, err := list(entry.Schema)
 		if err != nil {
-			return nil, nil, fmt.Errorf("list %s: %w", entry.ID(), err)
+			return nil, nil, nil, fmt.Errorf("list %s: %w", entry.ID(), err)
 		}
 		if len(found) == 0 {
-			return nil, nil, from.at.refuse(entry.ID()+" matches no table", "check the schema's spelling, and that the source role may read its tables")
+			return nil, nil, nil, from.at.refuse(entry.ID()+" matches no table", "check the schema's spelling, and that the source role may read its tables")
 		}
 		for _, name := range slices.Sorted(slices.Values(found)) {
-			if t := entry.matched(name, from); !explicit[t.ID()] && !c.excludes(t) {
+			switch t := entry.matched(name, from); {
+			case explicit[t.ID()]:
+			case c.excludes(t):
+				skipped = append(skipped, t)
+			default:
 				tables, places = append(tables, t), append(places, from.at)
 			}
 		}
 	}
 	if len(tables) > maxTables {
-		return nil, nil, place{file: c.Path}.refuse(tooManyTables(len(tables)), splitPipeline)
+		return nil, nil, nil, place{file: c.Path}.refuse(tooManyTables(len(tables)), splitPipeline)
 	}
 	if len(tables) == 0 {
-		return nil, nil, place{file: c.Path}.refuse("exclude_tables leaves no table to replicate", "make its patterns narrower")
+		return nil, nil, nil, place{file: c.Path}.refuse("exclude_tables leaves no table to replicate", "make its patterns narrower")
 	}
-	return tables, places, nil
+	return tables, skipped, places, nil
 }
 
 // matched gives a pattern's settings to one table.

@@ -9,7 +9,7 @@ import (
 func (c *Config) Unexpanded() *Config {
 	fresh := *c
 	if c.entries != nil {
-		fresh.Tables, fresh.leftOut = c.entries, nil
+		fresh.Tables, fresh.leftOut, fresh.skipped = c.entries, nil, nil
 	}
 	return &fresh
 }

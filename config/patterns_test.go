@@ -65,3 +65,29 @@ func TestACollisionLeavesOutOnlyTheTableThatIsNotLoaded(t *testing.T) {
 	down := errors.New("down")
 	require.ErrorIs(t, mustParse(t, head+"tables: [a.*, b.*]").ExpandAround(list, func(Table) (bool, error) { return false, down }), down)
 }
+
+func TestAnExclusionThatKeepsNothingOutIsReported(t *testing.T) {
+	for item, want := range map[string]UnusedExclusion{
+		"api_keys": {}, "s.tokens": {}, `"tmp_*"`: {}, `"archive.*"`: {}, `"ow*"`: {},
+		"API_Keys":           {"public.api_keys is replicated", true},
+		`"*.API_*"`:          {"public.api_keys is replicated", true},
+		"tokens":             {"s.tokens is replicated", true},
+		"other.tokens":       {"s.tokens is replicated", true},
+		`"tok*"`:             {"s.tokens is replicated", true},
+		`"api_keys, tokens"`: {"an item of its own", true},
+		"api_kyes":           {"did you mean public.api_keys?", false},
+		"gone":               {"check its spelling", false},
+		"own":                {"has an entry in tables", false},
+	} {
+		c := mustParse(t, head+"exclude_tables: ["+item+"]\ntables: [public.*, s.*, own]")
+		require.NoError(t, c.Expand(func(schema string) ([]string, error) {
+			return map[string][]string{"public": {"api_keys", "own"}, "s": {"tokens"}}[schema], nil
+		}))
+		if unused := c.UnusedExclusions(); want.Warning == "" {
+			assert.Empty(t, unused, item)
+		} else if assert.Len(t, unused, 1, item) {
+			assert.Contains(t, unused[0].Warning, want.Warning)
+			assert.Equal(t, want.Mistaken, unused[0].Mistaken, item)
+		}
+	}
+}

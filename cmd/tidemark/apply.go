@@ -36,6 +36,7 @@ func applyCommand(a *app) *cobra.Command {
 		for _, l := range a.leftOut {
 			a.say(l.Err.Error())
 		}
+		a.warnOfExclusions()
 		if dryRun {
 			return a.previewApply(ctx)
 		}

@@ -68,6 +68,9 @@ func checkCommand(a *app) *cobra.Command {
 			a.say("checking " + words.Plural(int64(len(tables)+len(a.leftOut)), "table"))
 		}
 		list.add("config", a.config.Path, a.checkUnattended(ctx))
+		for _, unused := range a.config.UnusedExclusions() {
+			list.warn(unused.Warning)
+		}
 		list.estimateBill()
 		positions := list.temporal(ctx, tables)
 		err = a.withPipeline(ctx, load.Access(writeTest), func(ctx context.Context, p *load.Pipeline) error {

@@ -50,3 +50,12 @@ func (a *app) expandPatterns(ctx context.Context) error {
 	a.say("warning: the tables are those of the last cut, because the source could not list them: " + cause)
 	return nil
 }
+
+// warnOfExclusions speaks before a table is copied that was probably meant to stay out. `check` lists the lesser doubts.
+func (a *app) warnOfExclusions() {
+	for _, unused := range a.config.UnusedExclusions() {
+		if unused.Mistaken {
+			a.say("warning: " + unused.Warning)
+		}
+	}
+}

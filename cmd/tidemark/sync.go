@@ -36,6 +36,7 @@ func syncCommand(a *app) *cobra.Command {
 		case request.ToID != nil && *request.FromID >= *request.ToID, !request.To.IsZero() && !request.From.Before(request.To):
 			return usage("--from is not before --to", "swap them; --to itself is left out of the range")
 		}
+		a.warnOfExclusions()
 		return a.perform(ctx, tables, workflows.Ask{Request: request}, describeLoad)
 	})
 	c.Flags().StringVar(&from, "from", "", "re-read the rows whose cursor is at or after `TIME`, or an id for a sequence, and leave the watermark")
