@@ -18,6 +18,7 @@ import (
 	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/evidence"
 	"github.com/tidemark-dev/tidemark/internal/report"
+	"github.com/tidemark-dev/tidemark/internal/textfile"
 )
 
 // Index is the one page for several closes of a period.
@@ -125,8 +126,14 @@ func Aside(index string, page []byte) string {
 // maxBytes bounds the time and memory that a damaged file can cost.
 const maxBytes = 256 << 20
 
-// Read refuses, without opening it, a file that could be slow to read or never end.
+// Read returns a file's text, whichever encoding it has since been saved in.
 func Read(path string) ([]byte, error) {
+	data, err := ReadBytes(path)
+	return textfile.Decode(data), err
+}
+
+// ReadBytes refuses, without opening it, a file that could be slow to read or never end.
+func ReadBytes(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:

@@ -19,6 +19,8 @@ type Reading struct {
 	Words   []string
 	// Closes are the hashes of those that it shows. Every edition puts each after an element that says "Evidence hash".
 	Closes []string
+	// Signoffs has the text of each sign-off, by the hash of its close.
+	Signoffs map[string][]string
 	// Active names the first element or attribute that no page of Tidemark's has, and that could show other text.
 	Active string
 	// Masks counts the styles that hide or add text in the usual ways. A page has a few of its own.
@@ -34,9 +36,10 @@ var mask = regexp.MustCompile(`(?i)display\s*:\s*none|(?:^|[^-\w])(?:visibility|
 
 // Read returns what a page says, in order.
 func Read(page []byte) Reading {
-	r, tokens := Reading{Edition: 1}, html.NewTokenizer(bytes.NewReader(page))
+	r, tokens := Reading{Edition: 1, Signoffs: map[string][]string{}}, html.NewTokenizer(bytes.NewReader(page))
 	var text strings.Builder
 	var last string
+	signoffAt := -1
 	for skip := false; tokens.Next() != html.ErrorToken; {
 		token := tokens.Token()
 		if token.Type == html.TextToken {
@@ -68,6 +71,12 @@ func Read(page []byte) Reading {
 		case token.Type == html.StartTagToken && token.Data == "style":
 			tokens.Next()
 			r.Masks += len(mask.FindAll(tokens.Text(), -1))
+		case attributes["class"] == "signature" && r.Closes != nil:
+			signoffAt = text.Len()
+		case token.Type == html.EndTagToken && token.Data == "div" && signoffAt >= 0:
+			hash := r.Closes[len(r.Closes)-1]
+			r.Signoffs[hash] = append(r.Signoffs[hash], strings.Join(strings.Fields(text.String()[signoffAt:]), " "))
+			signoffAt = -1
 		case attributes["name"] == "tidemark-edition":
 			r.Edition, _ = strconv.Atoi(attributes["content"])
 		case r.Active == "" && slices.Contains(active, token.Data):
@@ -79,6 +88,19 @@ func Read(page []byte) Reading {
 	}
 	r.Words = strings.Fields(text.String())
 	return r
+}
+
+// SignoffsAreIn reports whether a close has every sign-off that the page shows for it. Another edition words them
+// otherwise, so there only their number counts.
+func (r Reading) SignoffsAreIn(sealed evidence.Sealed) bool {
+	shown := r.Signoffs[sealed.Hash]
+	if len(shown) == 0 || r.Edition != Edition {
+		return len(shown) <= len(sealed.Signatures)
+	}
+	var page bytes.Buffer
+	_ = Close(&page, []evidence.Sealed{sealed}) // A page that cannot be made shows no sign-off.
+	own := Read(page.Bytes()).Signoffs[sealed.Hash]
+	return len(shown) <= len(own) && slices.Equal(shown, own[:len(shown)])
 }
 
 var hashWord = regexp.MustCompile(`^[0-9a-f]{64}$`)

@@ -3,7 +3,6 @@ package verify
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/tidemark-dev/tidemark/internal/evidence"
 )
@@ -14,9 +13,7 @@ func (v *verifier) checkChain(c *Close) {
 	for _, finding := range e.Findings {
 		v.note(c.File, "the close itself records that %s", finding)
 	}
-	if slices.ContainsFunc(v.Closes, func(other *Close) bool {
-		return other.Table == c.Table && other.Period == c.Period && other.Revision == c.Revision && other.Hash != c.Hash
-	}) {
+	if len(v.hashes[c.name()]) > 1 {
 		v.note(c.File, "another close here is also revision %d of %s, as happens after a move to another target", c.Revision, c.Period)
 	}
 	if e.Origin == nil {
@@ -54,12 +51,11 @@ func (v *verifier) checkChain(c *Close) {
 func (v *verifier) follow(c *Close, r evidence.Reference) {
 	name := fmt.Sprintf("revision %d of the %s close of %s", r.Revision, r.Period, r.Table)
 	found := v.byHash[r.Hash]
-	periodGiven := slices.ContainsFunc(v.Closes, func(other *Close) bool { return other.Period == r.Period && !other.alone })
 	switch {
 	case found != nil && (found.Period != r.Period || found.Revision != r.Revision || found.Table != r.Table):
 		v.fault(c.File, "it names %s, but that hash belongs to %s", name, found.File)
 	case found != nil:
-	case periodGiven:
+	case v.wholePeriods[r.Period]:
 		v.fault(c.File, "it names %s (%s), which is missing or has been replaced; `tidemark close %s --show` writes out every revision", name, short(r.Hash), r.Period)
 	case c.chained:
 		v.fault(c.File, "it names %s (%s), which is missing; `tidemark close %s --show` writes it out. If these files are meant to begin later, name the periods' folders instead of %s",

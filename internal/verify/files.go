@@ -42,16 +42,31 @@ func (v *verifier) checkFiles(c *Close) {
 			v.fault(file.Path, "it cannot be checked: %v", err)
 		case file.Ending == folder.Totals, file.Ending == folder.Changes:
 			v.checkCSV(file.Path, given, made.Bytes())
-		case !bytes.Equal(given, made.Bytes()):
-			v.fault(file.Path, "it is not the statement or the signature that the evidence's JSON has")
+		default:
+			v.checkSignoffFile(file.Path, given, made.Bytes())
 		}
 	}
+}
+
+func (v *verifier) checkSignoffFile(path string, given, made []byte) {
+	if !sameLines(given, made) {
+		v.fault(path, "it is not the statement or the signature that the evidence's JSON has")
+	} else if exact, err := folder.ReadBytes(path); err == nil && !bytes.Equal(exact, made) {
+		v.note(path, "it was saved with other line ends or another encoding, as git's autocrlf does. Its text is intact, "+
+			"but ssh-keygen needs the bytes that `tidemark close --show` writes")
+	}
+}
+
+// sameLines takes CRLF for LF.
+func sameLines(a, b []byte) bool {
+	crlf, lf := []byte("\r\n"), []byte("\n")
+	return bytes.Equal(bytes.ReplaceAll(a, crlf, lf), bytes.ReplaceAll(b, crlf, lf))
 }
 
 // checkCSV allows any order of records and columns, and further columns.
 func (v *verifier) checkCSV(path string, given, made []byte) {
 	want, _ := csv.NewReader(bytes.NewReader(made)).ReadAll() // This process wrote it.
-	reader := csv.NewReader(bytes.NewReader(bytes.TrimPrefix(given, []byte("\ufeff"))))
+	reader := csv.NewReader(bytes.NewReader(given))
 	header, err := reader.Read()
 	if err != nil {
 		v.fault(path, "it is damaged (%v)", err)

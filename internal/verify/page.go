@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tidemark-dev/tidemark/internal/evidence"
+	"github.com/tidemark-dev/tidemark/internal/folder"
 	"github.com/tidemark-dev/tidemark/internal/report"
 )
 
@@ -18,32 +19,52 @@ func (v *verifier) checkIndex(path string) {
 		return
 	}
 	var closes []evidence.Sealed
-	for _, hash := range report.Read(page).Closes {
+	shown, listed := report.Read(page), map[string]bool{}
+	for _, hash := range shown.Closes {
 		c := v.byHash[hash]
 		if c == nil {
 			v.fault(path, "it shows the evidence %s, which is missing or damaged", short(hash))
 			return
 		}
-		closes = append(closes, c.sealed)
-		if slices.ContainsFunc(v.Closes, func(l *Close) bool { return l.Table == c.Table && l.Period == c.Period && l.Revision > c.Revision }) {
+		closes, listed[c.Table] = append(closes, v.asShown(path, shown, c)), true
+		if v.latest[c.name().tablePeriod] > c.Revision {
 			v.note(path, "it shows revision %d of %s, and there is a later one", c.Revision, c.Table)
 		}
 	}
 	if closes == nil {
-		v.fault(path, "it is damaged: it names no evidence")
+		v.fault(path, "it names no evidence: it is damaged, or is not Tidemark's page and belongs in another folder")
 		return
 	}
 	v.checkPage(path, page, closes)
 	var absent []string
-	for _, c := range v.Closes {
-		if filepath.Dir(c.File) == filepath.Dir(path) && !slices.Contains(absent, c.Table) &&
-			!slices.ContainsFunc(closes, func(s evidence.Sealed) bool { return s.Close.Table == c.Table }) {
-			absent = append(absent, c.Table)
+	for _, c := range v.byFolder[filepath.Dir(path)] {
+		if !listed[c.Table] {
+			absent, listed[c.Table] = append(absent, c.Table), true
 		}
 	}
 	if absent != nil {
 		v.note(path, "it leaves out the close of %.300s", strings.Join(absent, ", "))
 	}
+}
+
+// asShown returns the copy of a close whose sign-offs an index shows, or else the fullest copy. An index that was set
+// aside is not kept up to date, so it may lack later sign-offs.
+func (v *verifier) asShown(path string, shown report.Reading, fullest *Close) evidence.Sealed {
+	count, aside := len(shown.Signoffs[fullest.Hash]), filepath.Base(path) != folder.Index
+	copies := v.copies[fullest.Hash]
+	if len(copies) == 1 && !aside {
+		return fullest.sealed
+	}
+	for _, c := range copies {
+		if sealed := c.sealed; (aside || count == len(sealed.Signatures)) && shown.SignoffsAreIn(sealed) {
+			if count < len(fullest.sealed.Signatures) {
+				v.note(path, "it lacks sign-offs that %s has", fullest.File)
+			}
+			sealed.Signatures = sealed.Signatures[:count]
+			return sealed
+		}
+	}
+	return fullest.sealed
 }
 
 // checkPage compares a page with the one that this release makes of the same closes.
@@ -53,7 +74,7 @@ func (v *verifier) checkPage(path string, page []byte, closes []evidence.Sealed)
 		v.fault(path, "it cannot be checked: %v", err)
 		return
 	}
-	if bytes.Equal(page, made.Bytes()) {
+	if sameLines(page, made.Bytes()) {
 		return
 	}
 	given, want := report.Read(page), report.Read(made.Bytes())

@@ -9,12 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/tidemark-dev/tidemark/internal/evidence"
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/folder"
+	"github.com/tidemark-dev/tidemark/internal/report"
 	"github.com/tidemark-dev/tidemark/internal/signing"
 )
 
@@ -54,13 +54,13 @@ type verifier struct {
 	Result
 	signers *signing.Signers
 	// seen has the files that have been dealt with.
-	seen   map[string]bool
-	byHash map[string]*Close
+	seen map[string]bool
+	catalog
 }
 
 // Paths checks files of closes, periods' folders, and folders of those. Signers may be nil.
 func Paths(paths []string, signers *signing.Signers) (Result, error) {
-	v := &verifier{Result: Result{[]*Close{}, []Remark{}, []Remark{}}, signers: signers, seen: map[string]bool{}, byHash: map[string]*Close{}}
+	v := &verifier{Result: Result{[]*Close{}, []Remark{}, []Remark{}}, signers: signers, seen: map[string]bool{}}
 	var others []string
 	for _, path := range paths {
 		rest, err := v.gather(filepath.Clean(path))
@@ -69,6 +69,7 @@ func Paths(paths []string, signers *signing.Signers) (Result, error) {
 		}
 		others = append(others, rest...)
 	}
+	v.catalog = catalogOf(v.Closes)
 	for _, c := range v.Closes {
 		v.checkArithmetic(c)
 		v.checkChain(c)
@@ -146,6 +147,13 @@ func hasEvidence(path string) bool {
 	return err == nil && json.Unmarshal(text, &file) == nil && file.Document != nil
 }
 
+// IsEvidence reports whether a path leads to one of a close's files, or to a page of closes.
+func IsEvidence(path string) bool {
+	page, err := folder.Read(path)
+	parts := closeFile.FindStringSubmatch(folder.Resolve(path))
+	return err == nil && (hasEvidence(path) || report.Read(page).Closes != nil || parts != nil && hasEvidence(parts[1]+folder.Evidence))
+}
+
 // read reports false, and a fault, if it cannot.
 func (v *verifier) read(path string) ([]byte, bool) {
 	v.seen[path] = true
@@ -176,10 +184,6 @@ func (v *verifier) open(path string, c Close) {
 	c.File, c.Table, c.Period, c.Revision, c.Format, c.Hash, c.Matched = path, e.Table, e.Period.Name, e.Revision, e.Format, sealed.Hash, e.Matched
 	c.sealed, c.Signatures = sealed, []Signature{}
 	v.Closes = append(v.Closes, &c)
-	// A renamed table's close is there under both names, and only the newer copy gains signatures.
-	if other := v.byHash[c.Hash]; other == nil || len(other.sealed.Signatures) < len(sealed.Signatures) {
-		v.byHash[c.Hash] = &c
-	}
 	if named, err := evidence.ParsePeriod(filepath.Base(filepath.Dir(path)), "UTC"); err == nil && named.Name != c.Period && len(named.Name) == len(c.Period) {
 		v.fault(path, "it is a close of %s, in the folder of %s", c.Period, named.Name)
 	}
@@ -233,7 +237,7 @@ func (v *verifier) checkOther(path string) {
 		v.note(path, "it is not a file of a close, and was not checked")
 	case !v.seen[parts[1]+folder.Evidence]:
 		v.fault(path, "its evidence, %s, is missing", filepath.Base(parts[1])+folder.Evidence)
-	case slices.ContainsFunc(v.Closes, func(c *Close) bool { return c.File == parts[1]+folder.Evidence }):
+	case v.byFile[parts[1]+folder.Evidence] != nil:
 		v.fault(path, "%s has nothing that this file could come from", filepath.Base(parts[1])+folder.Evidence)
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tidemark-dev/tidemark/internal/evidence"
 	"github.com/tidemark-dev/tidemark/internal/signing"
+	"github.com/tidemark-dev/tidemark/internal/testenv/saved"
 )
 
 func TestUntouchedFilesVerify(t *testing.T) {
@@ -51,6 +52,54 @@ func TestAnotherLayoutIsNoFault(t *testing.T) {
 	result := a.verify("closes")
 	assert.Empty(t, result.Faults)
 	assert.Len(t, result.Notes, 3)
+}
+
+func TestTheWayFilesAreSavedIsNoFault(t *testing.T) {
+	a := newArchive(t)
+	a.writeIndex()
+	paths, err := filepath.Glob("closes/2025-11/*")
+	require.NoError(t, err)
+	ways := map[string]map[string]string{}
+	for _, path := range paths {
+		ways[path] = saved.Ways(a.read(path))
+		ways[path]["CRLF"] = strings.TrimPrefix(ways[path]["UTF-8"], "\ufeff")
+	}
+	for way := range ways[paths[0]] {
+		for _, path := range paths {
+			a.write(path, ways[path][way])
+		}
+		result := a.verify("closes")
+		assert.Empty(t, result.Faults, way)
+		assert.Contains(t, fmt.Sprint(result.Notes), "r2.signoff-1.txt it was saved with other line ends", way)
+		assert.NotContains(t, fmt.Sprint(result.Notes), "markup", way)
+	}
+	for ending, figure := range map[string]string{".json": "9999.00", ".html": "9,999.00", ".totals.csv": "9999.00", ".signoff-1.txt": "2025-11"} {
+		path := secondStem + ending
+		for way, text := range saved.Ways(strings.Replace(ways[path]["CRLF"], figure, "1", 1)) {
+			a.write(path, text)
+			assert.Contains(t, fmt.Sprint(a.verify("closes").Faults), path, way)
+		}
+		a.write(path, ways[path]["CRLF"])
+	}
+}
+
+// After a restore of the target, a close has a second copy with other sign-offs.
+func TestAnIndexMayShowEitherCopyOfAClose(t *testing.T) {
+	a := newArchive(t)
+	a.writeIndex()
+	require.NoError(t, os.Rename("closes/2025-11/index.html", "closes/2025-11/index-0123456789ab.html"))
+	signed := a.store(a.second.Close, "ada", "ada")
+	a.second.Signatures = nil
+	unsigned, err := json.Marshal(a.second)
+	require.NoError(t, err)
+	a.write(secondStem+"-"+signed.Hash[:12]+".json", string(unsigned))
+	a.writeIndex()
+	result := a.verify("closes")
+	assert.Empty(t, result.Faults)
+	assert.Contains(t, fmt.Sprint(result.Notes), "index.html it lacks sign-offs that "+secondStem+".json has")
+
+	a.remove(secondStem + "-*")
+	assert.Contains(t, fmt.Sprint(a.verify("closes").Faults), "index.html it says", "no copy is unsigned")
 }
 
 func TestEachFaultIsFound(t *testing.T) {
