@@ -62,6 +62,9 @@ func newApp() *app {
 func (a *app) command(c *cobra.Command, run func(ctx context.Context, args []string) error) *cobra.Command {
 	c.RunE = func(c *cobra.Command, args []string) error {
 		a.started, a.sourceOptional = true, slices.Contains(withoutSource, c.Name())
+		if err := a.checkEmptyFlags(c); err != nil {
+			return err
+		}
 		return run(c.Context(), args)
 	}
 	c.ValidArgsFunction = a.completeTables

@@ -150,22 +150,22 @@ func (a *app) writeHistory(dir string, h history, asked func(hash string) bool) 
 // if no table lacks its close, since the page would say that everything matches.
 func (a *app) writeIndex(ctx context.Context, dir, period string, histories []history, complete bool) error {
 	index := filepath.Join(dir, folder.Index)
-	switch page, err := folder.Read(index); {
-	case errors.Is(err, fs.ErrNotExist):
-		if !complete {
-			return nil
-		}
-	case err != nil:
+	page, err := folder.Read(index)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
-	default:
-		shown := report.Read(page).Closes
-		if histories, err = a.withShown(ctx, period, histories, shown); err != nil {
+	}
+	shown := report.Read(page)
+	if shown.Closes == nil && !complete {
+		return nil
+	}
+	if shown.Closes != nil {
+		if histories, err = a.withShown(ctx, period, histories, shown.Closes); err != nil {
 			a.say("warning: " + index + " is left as it was: " + err.Error())
 			return nil
 		}
-		if slices.ContainsFunc(shown, func(hash string) bool { return !anyHas(histories, hash) }) {
+		if !allStored(shown, histories) {
 			aside := folder.Aside(index, page)
-			a.say("warning: " + index + " shows closes that this target or config no longer has, and is kept as " + aside)
+			a.say("warning: " + index + " shows closes or sign-offs that this target or config no longer has, and is kept as " + aside)
 			if err := os.Rename(index, aside); err != nil {
 				return err
 			}
@@ -178,6 +178,10 @@ func (a *app) writeIndex(ctx context.Context, dir, period string, histories []hi
 		}
 	}
 	if len(latest) < 2 {
+		return nil
+	}
+	if shown.Closes == nil && len(page) > 0 {
+		a.say("warning: " + index + " is not a page of closes, and is left as it was; to get one page for all tables, move it and run `tidemark close " + period + " --show`")
 		return nil
 	}
 	for _, h := range histories {
@@ -198,6 +202,16 @@ func (a *app) withShown(ctx context.Context, period string, histories []history,
 	}), err
 }
 
-func anyHas(histories []history, hash string) bool {
-	return slices.ContainsFunc(histories, func(h history) bool { return h.find(hash) >= 0 })
+// allStored reports whether the histories have every close and every sign-off that a page shows.
+func allStored(shown report.Reading, histories []history) bool {
+	stored := map[string]evidence.Sealed{}
+	for _, h := range histories {
+		for _, sealed := range h.revisions {
+			stored[sealed.Hash] = sealed
+		}
+	}
+	return !slices.ContainsFunc(shown.Closes, func(hash string) bool {
+		sealed, ok := stored[hash]
+		return !ok || !shown.SignoffsAreIn(sealed)
+	})
 }

@@ -1,16 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
+	"github.com/tidemark-dev/tidemark/internal/folder"
 	"github.com/tidemark-dev/tidemark/internal/signing"
 	"github.com/tidemark-dev/tidemark/internal/verify"
 	"github.com/tidemark-dev/tidemark/internal/words"
@@ -26,11 +28,14 @@ evidence says. A PATH is the folder of all closes, a period's folder, or a close
 		Example: "  tidemark verify closes/2026-03 --signers allowed_signers",
 		Args:    pathFirst,
 	}, func(_ context.Context, paths []string) error {
-		signers, err := auditorsSigners(signersFile, paths)
+		signers, err := readSigners(signersFile)
 		if err != nil {
 			return err
 		}
 		result, err := verify.Paths(paths, signers)
+		if signers != nil {
+			err = cmp.Or(refuseSignersAmongEvidence(signersFile, paths, result), err)
+		}
 		if err != nil {
 			return err
 		}
@@ -49,8 +54,7 @@ evidence says. A PATH is the folder of all closes, a period's folder, or a close
 	return c
 }
 
-// auditorsSigners refuses a file among the evidence, since whoever could edit that could also list a key of their own.
-func auditorsSigners(file string, paths []string) (*signing.Signers, error) {
+func readSigners(file string) (*signing.Signers, error) {
 	if file == "" {
 		return nil, nil
 	}
@@ -58,15 +62,23 @@ func auditorsSigners(file string, paths []string) (*signing.Signers, error) {
 	if err != nil {
 		return nil, fault.Wrap(fault.Usage, err, "give --signers a file in the format of OpenSSH's allowed_signers")
 	}
-	file, _ = filepath.Abs(file) // It has just been read.
-	for _, path := range paths {
-		dir, _ := filepath.Abs(path) // A bad path is reported later.
-		if info, err := os.Stat(dir); err == nil && info.IsDir() && strings.HasPrefix(file, dir+string(filepath.Separator)) {
-			return nil, usage(file+" is in the folder of the evidence, so it cannot vouch for that evidence",
-				"get the signers' public keys from them by another way, and keep that file outside "+path)
+	return signers, nil
+}
+
+// refuseSignersAmongEvidence is needed because whoever could edit the evidence could also list a key of their own there.
+func refuseSignersAmongEvidence(file string, paths []string, checked verify.Result) error {
+	dirs := slices.Clone(paths)
+	for _, c := range checked.Closes {
+		dirs = append(dirs, filepath.Dir(c.File), filepath.Dir(folder.Resolve(c.File)))
+	}
+	slices.Sort(dirs)
+	for _, dir := range slices.Compact(dirs) {
+		if folder.Contains(dir, file) {
+			return usage(file+" is in the folder of the evidence, so it cannot vouch for that evidence",
+				"get the signers' public keys from them by another way, and keep that file outside "+folder.Resolve(dir))
 		}
 	}
-	return signers, nil
+	return nil
 }
 
 func describeVerification(r verify.Result) string {
