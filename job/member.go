@@ -18,8 +18,11 @@ type Member struct {
 	Stopped  bool     `json:"stopped,omitempty"`
 	Troubled bool     `json:"troubled,omitempty"`
 	Approval Approval `json:"approval,omitzero"`
-	// KeepRows counts the deletes that a guard stopped, if they were cancelled.
+	// KeepRows counts the deletes that a guard stopped, if they were cancelled, and KeptBy is who cancelled them.
 	KeepRows int64 `json:"keep_rows,omitempty"`
+	KeptBy   Actor `json:"kept_by,omitzero"`
+	// Force says that a `sync --force` has waited for a job of its own, so the next cut that has it carries that out.
+	Force bool `json:"force,omitempty"`
 	// Listed is a comparison whose keys wait for a cut.
 	Listed *Comparison `json:"listed,omitempty"`
 	// HandedOver is how far the table's own workflow had come. It is empty if there was none, and nil until asked.

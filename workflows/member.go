@@ -22,6 +22,8 @@ type Member struct {
 	Stopped  *job.Request `json:"stopped,omitempty"`
 	Approval job.Approval `json:"approval,omitzero"`
 	KeepRows int64        `json:"keep_rows,omitempty"`
+	KeptBy   job.Actor    `json:"kept_by,omitzero"`
+	Force    bool         `json:"force,omitempty"`
 
 	Listed     *job.Comparison `json:"listed,omitempty"`
 	HandedOver *job.Position   `json:"handed_over,omitempty"`
@@ -48,7 +50,7 @@ func (m *Member) id() string { return m.Schema + "." + m.Name }
 func (m *Member) orders() job.Member {
 	return job.Member{
 		Table: m.id(), Paused: m.Paused, Stopped: m.Stopped != nil, Troubled: m.Status.Hold != nil || slices.Contains(m.Status.Failing, string(job.Sync)),
-		Approval: m.Approval, KeepRows: m.KeepRows, Listed: m.Listed, HandedOver: m.HandedOver,
+		Approval: m.Approval, KeepRows: m.KeepRows, KeptBy: m.KeptBy, Force: m.Force, Listed: m.Listed, HandedOver: m.HandedOver,
 	}
 }
 
@@ -125,7 +127,7 @@ func (t *table) takeReports(ctx workflow.Context, ticket *Ticket, told []job.Mem
 
 func (t *table) takeCut(ctx workflow.Context, ticket *Ticket, m *Member, used job.Member, r job.MemberReport) {
 	request, now := job.Request{Kind: job.Sync}, workflow.Now(ctx).UTC()
-	if r.Chosen && ticket.kind() != job.Sync || r.Chosen && ticket.Job.Request.IsRerun() {
+	if r.Chosen && (ticket.kind() != job.Sync || ticket.Job.Request.IsRerun() || ticket.Job.Request.Force) {
 		request = ticket.Job.Request
 	} else if used.Listed != nil && r.Ending == job.Succeeded {
 		request = job.Request{Kind: job.Reconcile, Level: used.Listed.Level}
@@ -136,6 +138,8 @@ func (t *table) takeCut(ctx workflow.Context, ticket *Ticket, m *Member, used jo
 		if asked := ticket.Job.Request; r.Chosen && (asked.Kind == job.Reconcile || asked.Force) {
 			r.Needs = &asked
 			t.enqueueMemberJob(ticket, m, r)
+			// Only a cut loads a member's changes, so only a cut can force them.
+			m.Force = m.Force || asked.Force && !asked.IsRerun()
 		}
 	}
 	if r.Ending == "" || r.Ending == job.Unfinished {
@@ -151,8 +155,8 @@ func (t *table) takeCut(ctx workflow.Context, ticket *Ticket, m *Member, used jo
 	if used.Listed != nil && m.Listed != nil && used.Listed.List == m.Listed.List {
 		m.Listed = nil
 	}
-	if sameJSON(used.Approval, m.Approval) && used.KeepRows == m.KeepRows {
-		m.Approval, m.KeepRows = job.Approval{}, 0
+	if m.Force = m.Force && !used.Force; sameJSON(used.Approval, m.Approval) && used.KeepRows == m.KeepRows {
+		m.Approval, m.KeepRows, m.KeptBy = job.Approval{}, 0, job.Actor{}
 	}
 }
 

@@ -79,7 +79,8 @@ func (t *table) answerGroup(ticket *Ticket, outcome Outcome) {
 func (t *table) markUnfinished(k *Ticket) {
 	pending := t.busyMembers(func(own *Ticket) bool { return sameWork(own.Job.Request, k.Job.Request) })
 	for i, r := range k.Reports {
-		if m := t.byID[r.Table()]; m != nil && r.Ending == job.Succeeded && (pending[m.id()] || k.kind() == job.Reconcile && m.Listed != nil) {
+		m := t.byID[r.Table()]
+		if m != nil && r.Ending == job.Succeeded && (pending[m.id()] || k.kind() == job.Reconcile && m.Listed != nil || k.Job.Request.Force && m.Force) {
 			k.Reports[i].Ending = job.Unfinished
 		}
 	}

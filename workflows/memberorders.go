@@ -132,9 +132,9 @@ func (t *table) cancelMembers(ctx workflow.Context, ask Ask, members []*Member) 
 		}
 		// Every cut would find a sync's deletes again, so the next one is told to keep their rows.
 		if stopped != nil && m.Status.Hold.Reason == job.TooManyGone && stopped.Kind == job.Sync && m.Listed == nil {
-			m.KeepRows, m.Approval = m.Status.Hold.Rows, job.Approval{Actor: actor}
+			m.KeepRows, m.KeptBy, m.Approval.Deletes = m.Status.Hold.Rows, actor, 0
 		}
-		if m.Listed = nil; stopped != nil {
+		if m.Listed, m.Force = nil, false; stopped != nil {
 			m.Stopped, m.Status.Hold = nil, nil
 		}
 	}
@@ -163,7 +163,9 @@ func (t *table) approveMembers(ctx workflow.Context, ask Ask, members []*Member)
 		}
 		request.Schedule = config.Schedule{}
 		grant(&m.Approval, *hold, ask.Request.Actor)
-		m.Stopped, m.JobStopped, m.KeepRows, m.Comparison = nil, false, 0, nil
+		if m.Stopped, m.JobStopped, m.Comparison = nil, false, nil; hold.Reason == job.TooManyGone {
+			m.KeepRows, m.KeptBy = 0, job.Actor{}
+		}
 		at := slices.IndexFunc(again, func(a Ask) bool { return sameWork(a.Request, request) })
 		if at < 0 {
 			at, again = len(again), append(again, Ask{Request: request, Trace: ask.Trace})

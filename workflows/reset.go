@@ -117,6 +117,7 @@ func (t *table) dropJobs(ctx workflow.Context, d *dropped) {
 	}
 	for _, m := range t.Members {
 		m.Approval, m.KeepRows, m.Listed, m.Stopped, m.Comparison = job.Approval{}, 0, nil, nil, nil
+		m.KeptBy, m.Force = job.Actor{}, false
 	}
 	t.Queue = slices.Concat(t.Queue, t.Deferred, t.MemberQueue)
 	t.memberJobs, t.stopWaits, t.MemberQueue, t.Deferred, t.handingOver = nil, nil, nil, nil, nil
