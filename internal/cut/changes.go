@@ -20,15 +20,13 @@ func (r *reader) readChanges(ctx context.Context) (ends []ledger.Transition, err
 	whole := postgres.Filter{Since: r.batch.Lease.Since}
 	if t.Ledger.Pass != nil {
 		pass := *t.Ledger.Pass
-		if b.Pass, b.Force = pass.ID, pass.Kind == job.Fill; pass.Kind == job.Backfill {
+		if b.Pass = pass.ID; pass.Kind == job.Backfill {
 			b.Mode, pass.Mark, pass.Baseline = warehouse.Append, r.pass.Mark, r.pass.Baseline
 			err = r.readWindow(ctx, whole)
 			r.countSource(r.rows.Count())
 			return append(r.leaveOwnLog(), ledger.FinishPass{Pass: pass}), err
 		}
-		if err := r.readWindow(ctx, whole); err != nil {
-			return nil, err
-		}
+		b.Force = true
 		ends = append(ends, ledger.FinishPass{Pass: pass})
 	}
 	ends = append(ends, ledger.FinishPass{Pass: r.pass})
@@ -46,7 +44,20 @@ func (r *reader) readChanges(ctx context.Context) (ends []ledger.Transition, err
 	if err == nil {
 		err = r.takePendingDeletes(ctx)
 	}
+	if err == nil && t.Ledger.Pass != nil && r.pass.Kind != job.Refresh {
+		err = r.fill(ctx, *t.Ledger.Pass)
+	}
 	return append(ends, more...), err
+}
+
+// fill reads the rows that have a value in a new column. It follows the changes, since only its own rows are repairs.
+func (r *reader) fill(ctx context.Context, pass job.Pass) error {
+	keys, err := r.snapshot.Keys(ctx, load.FilterOf(pass, r.batch.Lease))
+	if err == nil {
+		r.repairs = true
+		_, err = r.take(ctx, keys, nil, true)
+	}
+	return err
 }
 
 // countSource records the source's rows for the next probe, which counts only a table that has no cursor.
@@ -56,11 +67,8 @@ func (r *reader) countSource(rows int64) {
 	}
 }
 
-// readWindow reads the rows that a filter selects, unless the whole table has been read.
+// readWindow reads the rows that a filter selects. It comes before any other read.
 func (r *reader) readWindow(ctx context.Context, window postgres.Filter) error {
-	if r.window != nil {
-		return nil
-	}
 	r.window = &window
 	err := r.rows.Copy(ctx, window)
 	if r.windowRows = r.rows.Summary(); err != nil || r.rows.Count() == 0 || !r.pass.Kind.IsWindow() || !r.snapshot.FindsKeysCheaply() {
@@ -105,12 +113,10 @@ func (r *reader) readCursor(ctx context.Context) (err error) {
 	if err := r.guardVolume(rows); err != nil {
 		return err
 	}
-	if r.window == nil {
-		if err := r.readWindow(ctx, window); err != nil {
-			return err
-		}
-		r.result.window.Rows = r.rows.Count()
+	if err := r.readWindow(ctx, window); err != nil {
+		return err
 	}
+	r.result.window.Rows = r.rows.Count()
 	gone, err := r.batch.DeletedKeys(ctx, r.snapshot, window)
 	if err == nil {
 		_, err = r.take(ctx, nil, gone, true)

@@ -2,6 +2,7 @@ package cut
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tidemark-dev/tidemark/internal/ledger"
 	"github.com/tidemark-dev/tidemark/internal/load"
@@ -24,7 +25,7 @@ func (r *reader) compare(ctx context.Context) (compared []job.Comparison, _ erro
 		if err != nil {
 			return nil, err
 		}
-		if len(keys) > reconcile.MostListed {
+		if len(keys) > reconcile.MostListed && !listed.Banded {
 			r.level = ledger.Deeper(r.level, listed.Level)
 		} else if err := r.repairListed(ctx, keys, *listed); err != nil {
 			return nil, err
@@ -39,7 +40,14 @@ func (r *reader) compare(ctx context.Context) (compared []job.Comparison, _ erro
 		// The replica is about to be this snapshot.
 		return append(compared, job.Comparison{Level: job.Hashes, At: r.snapshot.At, Seq: r.m.seq, Baseline: r.pass.Baseline}), nil
 	}
-	r.t.Job.Request.Where = "" // Only a listing has a filter.
+	if r.m.level == "" {
+		r.t.Job.Request.Where = "" // The filter is a listing's, and this comparison is one that the member needs.
+	}
+	if r.pass.Kind == job.Refresh {
+		// The refresh makes up for the rows that something else has added or deleted, so take does not count them.
+		foreign := r.t.Survey.Rows - r.t.Ledger.Rows
+		r.drift, r.batch.Batch.Recount = r.drift+max(foreign, -foreign), true
+	}
 	c, bounds, err := reconcile.Split(ctx, r.t, r.level)
 	if err != nil {
 		return nil, err
@@ -49,9 +57,15 @@ func (r *reader) compare(ctx context.Context) (compared []job.Comparison, _ erro
 		if err == nil {
 			err = r.repair(ctx, found, c, false)
 		}
+		if err == nil {
+			err = r.countKeylessEdits(ctx, schema.RangeAt(bounds, i), found, c)
+		}
 		if err != nil {
 			return nil, err
 		}
+	}
+	if r.t.Job.Request.Where != "" {
+		return compared, nil
 	}
 	return append(compared, c), nil
 }
@@ -73,6 +87,9 @@ func (r *reader) repair(ctx context.Context, found load.Differences, c job.Compa
 	if r.repairs = c.Level != job.Keys && !c.Rehash && !r.expected; !r.repairs || r.t.Config.FromXmin {
 		defer func() { r.gone.synced = r.gone.count }()
 	}
+	if err := r.countEdits(ctx, found, c); err != nil {
+		return err
+	}
 	added, err := r.take(ctx, found.ToLoad(), found.Gone, remember)
 	// A row whose values were edited in the target still has the right hash.
 	edited := c.Level == job.Values && (len(found.Changed) > 0 || found.Unmatched != [2]int64{})
@@ -83,5 +100,31 @@ func (r *reader) repair(ctx context.Context, found load.Differences, c job.Compa
 			r.drift += added[1]
 		}
 	}
+	return err
+}
+
+// countEdits counts as drift the rows that the method has read, but would not write: their stored hash is right.
+func (r *reader) countEdits(ctx context.Context, found load.Differences, c job.Comparison) error {
+	if c.Level != job.Values || !r.repairs {
+		return nil
+	}
+	unread, err := r.unread(ctx, found.Changed)
+	if err != nil {
+		return err
+	}
+	read := load.Without(slices.Clone(found.Changed), unread)
+	byHash, err := r.batch.Verifier(r.snapshot).VerifyKeys(ctx, read)
+	r.drift += int64(len(read) - len(byHash.Changed))
+	return err
+}
+
+// countKeylessEdits does the same for a table without a key, whose rows can only be counted.
+func (r *reader) countKeylessEdits(ctx context.Context, within schema.Range, found load.Differences, c job.Comparison) error {
+	if c.Level != job.Values || !r.repairs || found.Unmatched == [2]int64{} {
+		return nil
+	}
+	c.Level = job.Hashes
+	byHash, err := reconcile.Find(ctx, r.batch, r.snapshot, within, c)
+	r.drift += slices.Max(found.Unmatched[:]) - slices.Max(byHash.Unmatched[:])
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/load"
 	"github.com/tidemark-dev/tidemark/internal/plan"
 	"github.com/tidemark-dev/tidemark/internal/postgres"
+	"github.com/tidemark-dev/tidemark/internal/reconcile"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 	"github.com/tidemark-dev/tidemark/job"
 )
@@ -47,6 +48,11 @@ func (a *attempt) request(m *member) job.Request {
 	return job.Request{Kind: job.Sync}
 }
 
+// forces reports whether the cut rewrites the member's rows even if their hash is equal.
+func (a *attempt) forces(m *member) bool {
+	return m.orders.Force || m.report.Chosen && a.job.Request.Force
+}
+
 // writesInChunks reports whether a request is always for a job of the member's own.
 func writesInChunks(r job.Request) bool {
 	return r.Kind == job.Reload || r.Kind == job.Adopt || r.IsRerun()
@@ -55,7 +61,7 @@ func writesInChunks(r job.Request) bool {
 func (a *attempt) prepareMembers(ctx context.Context) error {
 	unsettled := a.matching(func(m *member) bool {
 		asked := m.report.Chosen && (a.job.Request.Kind == job.Reconcile || writesInChunks(a.job.Request))
-		return !m.out && (!m.settled || asked || m.row.Log.Incomplete)
+		return !m.out && (!m.settled || asked || m.row.Log.Incomplete || a.mayHandBack(m))
 	})
 	return forEach(ctx, unsettled, func(ctx context.Context, m *member) error {
 		return a.trouble(ctx, m, a.prepare(a.limitWaits(ctx, m), m))
@@ -88,7 +94,7 @@ func (a *attempt) prepare(ctx context.Context, m *member) (err error) {
 	switch pass := m.facts.Ledger.Pass; {
 	case step.Hold != nil:
 		m.hold(*step.Hold)
-	case step.StartsOver(), pass != nil && (!fitsInCut(m.facts) || !started && !a.affords(m.facts, pass.Rows)):
+	case step.StartsOver(), pass != nil && (!fitsInCut(m.facts) || !started && !a.affords(m.facts, rowsScanned(m.facts))):
 		m.report.Needs = &job.Request{Kind: job.Sync}
 	}
 	return nil
@@ -131,10 +137,18 @@ func (a *attempt) join(ctx context.Context, m *member) (err error) {
 	return err
 }
 
-// fitsInCut reports whether a member's pass is one that a cut can finish, by reading the table whole.
+// fitsInCut reports whether a member's pass is one that a cut can finish.
 func fitsInCut(t *load.Table) bool {
 	pass := t.Ledger.Pass
 	return pass.Chunks == 1 && t.Ledger.Scope.Kept == nil && (pass.Kind == job.Fill || pass.Kind == job.Backfill && t.Ledger.Rows == 0)
+}
+
+// rowsScanned is the size of a member's pass. A fill looks at every row, however few have a value in the new column.
+func rowsScanned(t *load.Table) int64 {
+	if t.Ledger.Pass.Kind == job.Fill {
+		return max(t.Ledger.Pass.Rows, t.Ledger.Rows)
+	}
+	return t.Ledger.Pass.Rows
 }
 
 func (a *attempt) affordsTable(t *load.Table) bool {
@@ -173,7 +187,11 @@ func (a *attempt) handOutJobs(ctx context.Context) error {
 func (a *attempt) planComparison(ctx context.Context, m *member) error {
 	t, request := m.facts, a.request(m)
 	asked := m.report.Chosen && a.job.Request.Kind == job.Reconcile && !t.Facts().NeedsBackfill()
-	needed := t.Ledger.PendingReconcile == job.Hashes || m.row.Log.Incomplete && t.OwnLog() == nil
+	if err := a.handBackListing(ctx, m); err != nil {
+		return err
+	}
+	pending, missed := t.Ledger.PendingReconcile, m.row.Log.Incomplete && t.OwnLog() == nil
+	needed := missed || pending != "" && pending != job.Keys
 	switch {
 	case !asked && !needed, t.Ledger.Pass != nil && t.Ledger.Pass.Kind == job.Backfill:
 	case plan.Refreshes(t.Config), request.Where == "" && a.affordsTable(t):
@@ -182,7 +200,7 @@ func (a *attempt) planComparison(ctx context.Context, m *member) error {
 		}
 	// Under `hold` the others must wait for a member that is in step with them, so the cut compares it.
 	case needed && request.Kind != job.Close && (a.settings.Skips || m.row.Cut.At.IsZero()):
-		if m.row.Log.Incomplete && t.OwnLog() == nil {
+		if missed {
 			if err := t.TakeEpoch(ctx); err != nil {
 				return err
 			}
@@ -192,10 +210,37 @@ func (a *attempt) planComparison(ctx context.Context, m *member) error {
 			m.seq = t.Survey.Seq()
 			m.restartLog()
 		}
-		m.report.Needs, m.comparedNext = &job.Request{Kind: job.Sync}, true
+		m.report.Needs, m.comparedNext = &job.Request{Kind: job.Sync}, t.Ledger.MustCompareRows()
 	case asked:
 		m.report.Needs = &request
 	}
+	return nil
+}
+
+// mayHandBack reports whether the member has a listing that a job of its own takes over if it has too many keys.
+func (a *attempt) mayHandBack(m *member) bool {
+	return m.orders.Listed != nil && !m.orders.Listed.Banded && a.settings.Skips && a.job.Request.Kind != job.Close
+}
+
+// handBackListing replaces a listing that has too many keys by a pending comparison of the same level.
+func (a *attempt) handBackListing(ctx context.Context, m *member) error {
+	if !a.mayHandBack(m) {
+		return nil
+	}
+	t, listed := m.facts, *m.orders.Listed
+	if keys, _, err := t.Replica.Exposure(ctx, reconcile.ListedKeys(listed)); err != nil || keys <= reconcile.MostListed {
+		return err
+	}
+	if err := t.TakeEpoch(ctx); err != nil {
+		return err
+	}
+	// Rows that something else has added or deleted would hold the job that is to repair them.
+	b := &t.Attempt.Batch
+	b.Recount, b.Lists = true, append(b.Lists, warehouse.ListChange{List: reconcile.Lists, ClearAll: true})
+	if err := t.Save(ctx, ledger.RequireComparison{Level: listed.Level, Cause: "more rows differ than a cut repairs"}); err != nil {
+		return err
+	}
+	m.seq, m.settled, m.orders.Listed = t.Survey.Seq(), false, nil
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tidemark-dev/tidemark/internal/closing"
 	"github.com/tidemark-dev/tidemark/internal/fault"
@@ -102,9 +103,10 @@ func (r *reader) run(ctx context.Context) (err error) {
 	if r.pass, err = plan.Changes(t.Facts()); err != nil {
 		return err
 	}
+	r.pass.Force = r.pass.Force || r.forces(r.m)
 	kind := r.pass.Kind
-	if t.Ledger.Pass != nil {
-		kind = t.Ledger.Pass.Kind
+	if t.Ledger.Pass != nil && t.Ledger.Pass.Kind == job.Backfill {
+		kind = job.Backfill
 	}
 	lease := t.Lease()
 	lease.Epoch, lease.Seq = t.Survey.Epoch()+1, t.Survey.Seq()
@@ -181,7 +183,7 @@ func (r *reader) record(compared []job.Comparison, ends []ledger.Transition) {
 	b, t := &r.batch.Batch, r.t
 	b.Rows.Read.Drift = r.drift
 	if r.keepsRows {
-		r.batch.Audit("cancel", fmt.Sprintf("kept %s that the source no longer has", words.Rows(r.gone.count)), r.m.orders.Approval.Actor)
+		r.batch.Audit("cancel", fmt.Sprintf("kept %s that the source no longer has", words.Rows(r.gone.count)), r.m.orders.KeptBy)
 	}
 	for _, c := range compared {
 		b.Recount = true
@@ -223,9 +225,9 @@ func (r *reader) listDeletes(ctx context.Context) error {
 	return nil
 }
 
-// outsideWindow keeps the keys whose rows have not been read by the window.
-func (r *reader) outsideWindow(ctx context.Context, keys []schema.Key) ([]schema.Key, error) {
-	if r.window == nil {
+// unread returns, sorted, the keys whose rows the batch does not have yet.
+func (r *reader) unread(ctx context.Context, keys []schema.Key) ([]schema.Key, error) {
+	if keys = load.Without(load.Distinct(slices.Clone(keys)), r.byKey); r.window == nil {
 		return keys, nil
 	}
 	inside, err := load.KeysAmong(ctx, r.snapshot, keys, *r.window)
@@ -254,7 +256,7 @@ func (r *reader) readKeys(ctx context.Context, keys []schema.Key) error {
 // take loads and deletes rows by key, unless the batch does already, and counts those that it adds. Keys that cannot
 // come up again need not be remembered.
 func (r *reader) take(ctx context.Context, toLoad, gone []schema.Key, remember bool) (added [2]int64, err error) {
-	if toLoad, err = r.outsideWindow(ctx, load.Without(load.Distinct(toLoad), r.byKey)); err != nil {
+	if toLoad, err = r.unread(ctx, toLoad); err != nil {
 		return added, err
 	}
 	if gone = load.Without(load.Distinct(gone), r.goneByKey); r.batch.Batch.Mode == warehouse.Replace {

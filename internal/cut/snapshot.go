@@ -183,7 +183,7 @@ func (a *attempt) findChanged(ctx context.Context, c *postgres.Cut) (changed []*
 		request, log := a.request(m), m.row.Log
 		probe, canProbe := a.probeOf(m)
 		switch {
-		case !m.settled, m.level != "", m.orders.Listed != nil, m.restarted, request.Kind == job.Close, request.Force:
+		case !m.settled, m.level != "", m.orders.Listed != nil, m.restarted, request.Kind == job.Close, a.forces(m):
 			changed = append(changed, m)
 		case m.table.FromLog:
 			if len(m.changes.Keys) > 0 || m.changes.Unlisted || log.Pending > 0 || log.Incomplete {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/tidemark-dev/tidemark/job"
@@ -114,7 +115,13 @@ func (t RecordCut) apply(r *Receipt) {
 	}
 }
 
-// RequireComparison makes the next job compare every row's hash.
-type RequireComparison struct{ Cause string }
+// RequireComparison makes the next job compare the whole table.
+type RequireComparison struct {
+	// Level is job.Hashes if empty.
+	Level job.Level
+	Cause string
+}
 
-func (t RequireComparison) apply(r *Receipt) { r.requireReconcile(job.Hashes, t.Cause) }
+func (t RequireComparison) apply(r *Receipt) {
+	r.requireReconcile(cmp.Or(t.Level, job.Hashes), t.Cause)
+}

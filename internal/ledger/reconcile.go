@@ -91,6 +91,11 @@ func (l *Ledger) endPendingReconcile(level job.Level, seq int64) {
 	}
 }
 
+// MustCompareRows reports whether the pending comparison reads every row.
+func (l *Ledger) MustCompareRows() bool {
+	return l.PendingReconcile == job.Hashes || l.PendingReconcile == job.Values
+}
+
 var levels = []job.Level{"", job.Keys, job.Quick, job.Hashes, job.Values}
 
 // Deeper returns the level that finds more.

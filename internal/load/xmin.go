@@ -109,7 +109,7 @@ func (t *Table) describeXmin(ctx context.Context, snapshot *postgres.Snapshot) (
 // unseenByXmin says why rows may have appeared with an old xmin. A pass or a comparison that is still to finish
 // brings a baseline of its own.
 func (t *Table) unseenByXmin() string {
-	if l := t.Ledger; l.Complete && l.Pass == nil && l.PendingReconcile != job.Hashes {
+	if l := t.Ledger; l.Complete && l.Pass == nil && !l.MustCompareRows() {
 		return postgres.SweepGap(l.Baseline, t.baseline, l.Verified.Writes)
 	}
 	return ""

@@ -79,5 +79,5 @@ func JoinsOnlyByWrite(t config.Table) bool {
 
 // ReadsAll reports whether the next sync reads the whole table, unless it resumes a pass.
 func ReadsAll(f TableFacts) bool {
-	return f.NeedsBackfill() || f.refreshes() || f.Ledger.PendingReconcile == job.Hashes || f.Unseen != ""
+	return f.NeedsBackfill() || f.refreshes() || f.Ledger.MustCompareRows() || f.Unseen != ""
 }

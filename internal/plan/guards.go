@@ -35,7 +35,11 @@ func DeletesHold(j job.Job, gone, live int64) *job.Hold {
 		return nil
 	}
 	why := fmt.Sprintf("more than the %d that deletes.max allows", limit)
-	ways := []job.Way{way(j, "delete them", "approve"), way(j, "keep them", "cancel")}
+	keep := "keep them"
+	if Refreshes(j.Settings.Table) {
+		keep = "or drop this job; the next sync is held again, since a full refresh cannot keep them"
+	}
+	ways := []job.Way{way(j, "delete them", "approve"), way(j, keep, "cancel")}
 	if gone >= live && !deletes.AllowEmpty {
 		why = "which would empty it"
 		ways = append(ways, job.Way{To: "or, if it is meant to empty, set", Command: "deletes: {allow_empty: true}"})

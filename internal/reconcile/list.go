@@ -19,7 +19,7 @@ import (
 const (
 	// Lists starts the name of every list of such a comparison.
 	Lists = "listed-"
-	// MostListed is how many keys are worth listing. Past that, the cut compares the table itself.
+	// MostListed is how many keys are worth listing. Past that, the table is compared again, and repaired as it goes.
 	MostListed = 1_000_000
 )
 
@@ -60,7 +60,7 @@ func PlanListing(ctx context.Context, p *load.Pipeline, j job.Job) (job.Plan, er
 // ListRange compares one key range, and lists the keys that differ.
 func ListRange(ctx context.Context, p *load.Pipeline, step job.Step) (job.Report, error) {
 	a, c := p.NewAttempt(step, "list"), *step.Job.Comparison
-	if listed, _, err := a.Replica.Exposure(ctx, ListedKeys(c)); err != nil || listed > MostListed {
+	if full, err := isFull(ctx, a, c); err != nil || full {
 		return job.Report{}, err
 	}
 	within, err := a.Bounds(ctx, listedRanges(c), c.Ranges)
@@ -80,5 +80,18 @@ func ListRange(ctx context.Context, p *load.Pipeline, step job.Step) (job.Report
 	if err == nil {
 		err = a.Replica.ChangeList(ctx, warehouse.ListChange{List: ListedKeys(c), Add: append(found.ToLoad(), found.Gone...)})
 	}
+	if err == nil && c.Banded {
+		_, err = isFull(ctx, a, c)
+	}
 	return job.Report{Counts: job.Counts{RowsRead: found.Read}}, err
+}
+
+// isFull reports whether a listing has too many keys. One with a filter then fails, since what would take its place has none.
+func isFull(ctx context.Context, a *load.Attempt, c job.Comparison) (bool, error) {
+	listed, _, err := a.Replica.Exposure(ctx, ListedKeys(c))
+	if err == nil && listed > MostListed && c.Banded {
+		err = fault.New(fault.Usage, "over a million rows of "+a.Config.ID()+" match --where and differ, which is more than a cut repairs; none was repaired",
+			"narrow --where, or leave it out")
+	}
+	return listed > MostListed, err
 }
