@@ -49,6 +49,8 @@ type MemberReport struct {
 	// Needs is a job of its own that the table needs, from Position.
 	Needs    *Request `json:"needs,omitempty"`
 	Position Position `json:"position,omitzero"`
+	// ReplacesListing says that this job compares the table in place of a listing that had too many keys.
+	ReplacesListing bool `json:"replaces_listing,omitempty"`
 	// AskTable says that the table was loaded by a workflow of its own, which must hand it over.
 	AskTable bool `json:"ask_table,omitempty"`
 }

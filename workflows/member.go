@@ -25,7 +25,9 @@ type Member struct {
 	KeptBy   job.Actor    `json:"kept_by,omitzero"`
 	Force    bool         `json:"force,omitempty"`
 
+	// ListedFor is the request that led to Listed.
 	Listed     *job.Comparison `json:"listed,omitempty"`
+	ListedFor  job.Request     `json:"listed_for,omitzero"`
 	HandedOver *job.Position   `json:"handed_over,omitempty"`
 	// Rejoins says that a job of its own has ended since the last cut began, and JobStopped that it did not succeed.
 	Rejoins    bool `json:"rejoins,omitempty"`

@@ -86,3 +86,26 @@ func TestAJobThatGetsPastAMembersHoldEndsItsWaitForApproval(t *testing.T) {
 		s.Contains(g.Refused, "no job waits for approval")
 	})
 }
+
+func TestAListingThatAWritingJobOutdatesIsMadeAgain(t *testing.T) {
+	play(t, config.Table{}, func(s *scene) {
+		sync, listed := job.Request{Kind: job.Sync}, job.Request{Kind: job.Reconcile, Level: job.Values, Where: "id < 5"}
+		for replaces, want := range map[bool][]job.Request{false: {sync, listed}, true: {sync}} {
+			g := &table{State: groupState()}
+			g.indexMembers(s.ctx)
+			m := g.member(s.ctx, "public", "items")
+			listing := &running{Ticket: g.newMemberTicket(job.Job{}, m, listed)}
+			result := Result{Job: listing.Job, Ending: job.Succeeded}
+			result.Job.Comparison = &job.Comparison{Level: job.Values}
+			g.takeMemberResult(s.ctx, listing, result)
+
+			g.takeCut(s.ctx, g.Queue[0], m, m.orders(), job.MemberReport{Ending: job.Unfinished, Needs: &sync, ReplacesListing: replaces})
+			var queued []job.Request
+			for _, k := range g.MemberQueue {
+				queued = append(queued, k.Job.Request)
+			}
+			s.Equal(want, queued)
+			s.Nil(m.Listed)
+		}
+	})
+}

@@ -38,8 +38,14 @@ func (t *table) enqueueMemberJob(from *Ticket, m *Member, r job.MemberReport) {
 	}
 	ticket := t.newMemberTicket(from.Job, m, *r.Needs)
 	ticket.Job.Position, t.MemberQueue = r.Position, append(t.MemberQueue, ticket)
-	if m.JobStopped = false; writesRows(ticket) {
-		m.Listed, m.Stopped = nil, nil
+	if m.JobStopped = false; !writesRows(ticket) {
+		return
+	}
+	// The job outdates a listing that no cut has repaired yet, so its reconciliation starts again.
+	again := m.Listed != nil && !r.ReplacesListing
+	if m.Listed, m.Stopped = nil, nil; again {
+		r.Needs = &m.ListedFor
+		t.enqueueMemberJob(from, m, r)
 	}
 }
 
@@ -131,7 +137,7 @@ func (t *table) takeMemberResult(ctx workflow.Context, r *running, result Result
 	case result.Failure != nil:
 		report.Error, report.Class = result.Failure.Message, result.Failure.Class
 	case result.Ending == job.Succeeded && r.kind() == job.Reconcile:
-		m.Listed = result.Job.Comparison
+		m.Listed, m.ListedFor = result.Job.Comparison, r.Job.Request
 	}
 	if m.Rejoins = true; r.kind().ReadsRows() {
 		// A listing has not ended until a cut has written its keys.

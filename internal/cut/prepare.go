@@ -240,7 +240,7 @@ func (a *attempt) handBackListing(ctx context.Context, m *member) error {
 	if err := t.Save(ctx, ledger.RequireComparison{Level: listed.Level, Cause: "more rows differ than a cut repairs"}); err != nil {
 		return err
 	}
-	m.seq, m.settled, m.orders.Listed = t.Survey.Seq(), false, nil
+	m.seq, m.settled, m.orders.Listed, m.report.ReplacesListing = t.Survey.Seq(), false, nil, true
 	return nil
 }
 
