@@ -71,6 +71,19 @@ func TestDifferencesDoNotCancelOut(t *testing.T) {
 	})
 }
 
+func TestChangesThatTheCursorsIndexFindsAreNoDrift(t *testing.T) {
+	r := rig.New(t, rig.DuckDB)
+	r.Items("items", 2000)
+	r.Exec("CREATE INDEX ON items (ts); ANALYZE items")
+	live(r, "name: items, cursor: ts")
+	for _, ordinary := range []int64{0, 2, 400} {
+		r.Bypass("UPDATE items SET amount = amount + 1 WHERE id <= 20")
+		r.Exec(fmt.Sprintf("UPDATE items SET amount = amount + 1, ts = now() WHERE id > 20 AND id <= %d", 20+ordinary))
+		repaired := r.Reconcile("hashes")
+		require.Equal(t, [2]int64{20 + ordinary, 20}, [2]int64{repaired.Updated, repaired.Drift})
+	}
+}
+
 func TestValuesRepairsWhatWasDoneInTheWarehouse(t *testing.T) {
 	rig.Both(t, func(t *testing.T, r *rig.Rig) {
 		r.Items("items", 250)

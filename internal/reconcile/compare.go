@@ -194,28 +194,3 @@ func Repair(ctx context.Context, a *load.Attempt, snapshot *postgres.Snapshot, f
 	a.Batch.Rows.Read.RowsRead = max(found.Read, a.Batch.Rows.Count)
 	return err
 }
-
-// countOrdinary counts the rows that differ only because the next sync has not run yet.
-func countOrdinary(ctx context.Context, a *load.Attempt, snapshot *postgres.Snapshot, keys []schema.Key, c job.Comparison) (total int64, err error) {
-	for _, filter := range load.ByKeys(keys, postgres.Filter{}) {
-		var n int64
-		switch {
-		case a.Config.FromXmin && c.Level == job.Keys:
-			return int64(len(keys)), nil // This is how its sync ends.
-		case a.Config.FromXmin:
-			err = snapshot.Sweep(ctx, filter, a.Lease.Baseline, func(schema.Key) { n++ })
-		case a.Config.FromLog && c.Baseline.Xmin != 0:
-			err = snapshot.Sweep(ctx, filter, c.Baseline, func(schema.Key) { n++ })
-		case a.Config.Cursor != "" && !a.Job.Position.Mark.At.IsZero():
-			filter.From, filter.FromID, filter.Zones = a.Job.Position.Mark.At, a.Job.Position.Mark.FromID(), a.Lease.Zones
-			var moved []schema.Key
-			moved, err = snapshot.Keys(ctx, filter)
-			n = int64(len(moved))
-		}
-		if err != nil {
-			return 0, err
-		}
-		total += n
-	}
-	return total, nil
-}
