@@ -82,7 +82,7 @@ func (l *load) deleteKeys(ctx context.Context, keys []schema.Key) (deleted int64
 // removeAbsent deletes the rows that bronze lacks. Bronze holds one whole snapshot of the source,
 // which is the evidence that they are gone.
 func (l *load) removeAbsent(ctx context.Context) error {
-	absent := fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s AS b WHERE %s)", l.bronzeTable, l.sameKey("r", "b"))
+	absent := fmt.Sprintf("NOT EXISTS (SELECT 1 FROM %s AS b WHERE %s)", l.batchRows, l.sameKey("r", "b"))
 	from := fmt.Sprintf("FROM %s AS r WHERE %s", l.table, l.live())
 	gone, err := queryInt(ctx, l.session, "SELECT COUNT(*) "+from+" AND "+absent)
 	if err != nil || gone == 0 {

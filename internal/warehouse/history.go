@@ -26,9 +26,9 @@ func (l *load) recordVersions(ctx context.Context) error {
 	hash := l.col(schema.HashColumn)
 	return execAll(ctx, l.session,
 		fmt.Sprintf("UPDATE %s AS h SET %s = %s FROM %s AS b WHERE %s AND %s AND (h.%s IS DISTINCT FROM b.%s OR h.%s)",
-			l.history, l.col(validToColumn), l.instantSQL(seen), l.bronzeTable, l.on("h"), l.current(), hash, hash, l.col(deletedColumn)),
+			l.history, l.col(validToColumn), l.instantSQL(seen), l.batchRows, l.on("h"), l.current(), hash, hash, l.col(deletedColumn)),
 		fmt.Sprintf("%s FROM %s AS b WHERE NOT EXISTS (SELECT 1 FROM %s AS h WHERE %s AND %s)",
-			l.addVersions("b", l.batchSQL(), seen, "FALSE"), l.bronzeTable, l.history, l.on("h"), l.current()))
+			l.addVersions("b", l.batchSQL(), seen, "FALSE"), l.batchRows, l.history, l.on("h"), l.current()))
 }
 
 // recordDeletes follows each key's current version with one that marks it deleted.

@@ -166,6 +166,8 @@ type load struct {
 	takesEpoch bool
 
 	session Session
+	// batchRows is where statements find the batch: in bronze, or in a view that stands for it.
+	batchRows Name
 	// started is by this worker's clock. now is the commit's _tm_loaded_at, which may be later.
 	started, now time.Time
 	// grown is the change in the replica's row count.

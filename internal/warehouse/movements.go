@@ -187,7 +187,7 @@ func (l *load) recordSwap(ctx context.Context, undoes bool) error {
 		return nil
 	}
 	totals := map[Movement]*move{}
-	for _, m := range []moving{l.leaving(), l.entering(l.bronzeTable)} {
+	for _, m := range []moving{l.leaving(), l.entering(l.batchRows)} {
 		m.undoes = "1 = 0"
 		err := l.eachMove(ctx, m, nil, func(found move) error {
 			if e := cmp.Or(found.old, found.now); e != nil {

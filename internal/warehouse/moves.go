@@ -63,7 +63,7 @@ func (l *load) merging() moving {
 		}
 	}
 	m := moving{
-		from: fmt.Sprintf("%s AS b LEFT JOIN %s AS r ON %s AND %s", l.bronzeTable, l.table, l.on("r"), l.live()), where: "(" + strings.Join(differs, " OR ") + ")",
+		from: fmt.Sprintf("%s AS b LEFT JOIN %s AS r ON %s AND %s", l.batchRows, l.table, l.on("r"), l.live()), where: "(" + strings.Join(differs, " OR ") + ")",
 		had: matched + " AND " + l.inScope("r"), has: l.inScope("b"), undoes: fmt.Sprintf("%s AND COALESCE(r.%s = b.%[2]s, TRUE)", matched, hash), keyAlias: "b",
 	}
 	if !l.batch.Force && l.batch.Mode != Compare {

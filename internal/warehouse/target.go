@@ -139,7 +139,9 @@ type Staged struct {
 
 // Copy loads staged files into a table.
 type Copy struct {
-	Into   Name
+	Into Name
+	// AsView makes Into a temporary view of the files instead. No remote target is asked to.
+	AsView bool
 	From   Staged
 	Fields []CopyField
 }
@@ -161,6 +163,8 @@ type Merge struct {
 	On string
 	// Changed selects the joined rows to overwrite. Empty means all of them.
 	Changed string
+	// Compared are the folded names of b's columns in On and Changed, or nil if those may be any.
+	Compared []string
 	// Columns are the folded names of the columns to write. Of those, an update leaves out InsertOnly.
 	Columns, InsertOnly []string
 	// Values has the expression to write, for those columns that do not take b's as it is.

@@ -55,7 +55,7 @@ func (r *Replica) castName(kind schema.Kind) string {
 
 // mergeOfBronze says which columns a load writes, and where their values come from.
 func (l *load) mergeOfBronze() Merge {
-	m := Merge{Replica: l.table, From: l.bronzeTable.String(), Columns: l.names(l.fields()), Partial: l.batch.Lease.Partial, Values: map[string]string{}}
+	m := Merge{Replica: l.table, From: l.batchRows.String(), Columns: l.names(l.fields()), Partial: l.batch.Lease.Partial, Values: map[string]string{}}
 	convert := func(name string, kind schema.Kind) { m.Values[name] = l.dialect.Assignable("b."+Quote(name), kind) }
 	for _, column := range l.layout.Columns {
 		convert(l.dialect.Fold(column.Name), column.Type.Kind)
@@ -71,7 +71,7 @@ func (l *load) mergeOfBronze() Merge {
 			m.InsertOnly = append(m.InsertOnly, c.Name) // Other tables may refer to a row by it.
 		}
 	}
-	m.From, m.Partial = fmt.Sprintf("(SELECT %s FROM %s AS s)", selected, l.bronzeTable), true
+	m.From, m.Partial = fmt.Sprintf("(SELECT %s FROM %s AS s)", selected, l.batchRows), true
 	return m
 }
 

@@ -23,13 +23,7 @@ func (l *load) write(ctx context.Context) error {
 		}
 		return l.record(ctx, l.entering(l.table), b.Books.Repairs)
 	}
-	err := observe.Span(ctx, "TRUNCATE", func(ctx context.Context) error {
-		return execAll(ctx, l.session, "TRUNCATE TABLE "+l.bronzeTable.String())
-	})
-	if err != nil {
-		return err
-	}
-	if err := l.copyInto(ctx, l.bronzeTable); err != nil {
+	if err := l.fillBronze(ctx); err != nil {
 		return err
 	}
 	if len(l.layout.Key) == 0 {
@@ -51,6 +45,25 @@ func (l *load) write(ctx context.Context) error {
 	return observe.Span(ctx, "MERGE", l.merge)
 }
 
+// filesView shows a local session's files as a table.
+var filesView = Name{"main", "_tm_batch"}
+
+// fillBronze sets batchRows. A local target reads the files in place if there are many batches, as in a repair or a
+// cut, since storing them all costs as much as merging them.
+func (l *load) fillBronze(ctx context.Context) error {
+	err := observe.Span(ctx, "TRUNCATE", func(ctx context.Context) error {
+		return execAll(ctx, l.session, "TRUNCATE TABLE "+l.bronzeTable.String())
+	})
+	if err != nil {
+		return err
+	}
+	oneOfMany := IsFollowed(ctx) || l.takesEpoch
+	if l.batchRows = l.bronzeTable; oneOfMany && !l.dialect.Traits().Remote && l.batch.Rows.Count > 0 {
+		l.batchRows = filesView
+	}
+	return l.copyInto(ctx, l.batchRows)
+}
+
 func (l *load) copyInto(ctx context.Context, table Name) error {
 	if l.batch.Rows.Count == 0 {
 		return nil
@@ -65,6 +78,8 @@ func (l *load) copyInto(ctx context.Context, table Name) error {
 		switch {
 		case i < len(l.layout.Columns):
 			copied.File = schema.FileColumn(i)
+		case f.name == schema.DeletedAtColumn && table == filesView:
+			copied.SQL = "NULL"
 		case f.name == schema.DeletedAtColumn:
 			continue
 		case constants[f.name] != "":
@@ -75,7 +90,7 @@ func (l *load) copyInto(ctx context.Context, table Name) error {
 		fields = append(fields, copied)
 	}
 	return observe.Span(ctx, "COPY", func(ctx context.Context) error {
-		n, err := l.session.Copy(ctx, Copy{Into: table, From: l.staged, Fields: fields})
+		n, err := l.session.Copy(ctx, Copy{Into: table, AsView: table == filesView, From: l.staged, Fields: fields})
 		if err == nil && n != l.batch.Rows.Count {
 			return fmt.Errorf("COPY loaded %d rows of the %d that were staged", n, l.batch.Rows.Count)
 		}
@@ -87,7 +102,7 @@ func (l *load) batchSQL() string { return "'" + l.batch.ID + "'" }
 
 // refuseDuplicates runs before the merge, which would insert both rows without complaint.
 func (l *load) refuseDuplicates(ctx context.Context) error {
-	key, err := l.duplicateIn(ctx, l.session, l.bronzeTable)
+	key, err := l.duplicateIn(ctx, l.session, l.batchRows)
 	if err != nil || key == "" {
 		return err
 	}
@@ -146,7 +161,12 @@ func (l *load) merge(ctx context.Context) error {
 		return err
 	}
 	m := l.mergeOfBronze()
-	m.On = l.on("r")
+	if m.On = l.on("r"); b.Mode != Compare {
+		m.Compared = []string{l.dialect.Fold(schema.HashColumn)}
+		for _, column := range l.layout.KeyColumns() {
+			m.Compared = append(m.Compared, l.dialect.Fold(column.Name))
+		}
+	}
 	switch {
 	case b.Mode == Compare:
 		terms := []string{"NOT " + l.live()}
@@ -190,7 +210,7 @@ func (l *load) stampEqualRows(ctx context.Context) error {
 		}
 	}
 	return execAll(ctx, l.session, fmt.Sprintf("UPDATE %s AS r SET %s FROM %s AS b WHERE %s AND %s",
-		l.table, strings.Join(sets, ", "), l.bronzeTable, l.on("r"), l.differs(schema.HashColumn)))
+		l.table, strings.Join(sets, ", "), l.batchRows, l.on("r"), l.differs(schema.HashColumn)))
 }
 
 // replaceKeyless swaps in all of bronze. Without keys, only a shrinking table counts as deletes.
@@ -200,7 +220,7 @@ func (l *load) replaceKeyless(ctx context.Context) error {
 	}
 	digest := fmt.Sprintf("SELECT COUNT(*), %s FROM ", l.sumOf("r."+l.col(schema.HashColumn)))
 	var sides [2]Bucket
-	for i, table := range []Name{l.table, l.bronzeTable} {
+	for i, table := range []Name{l.table, l.batchRows} {
 		err := l.session.Query(ctx, digest+table.String()+" AS r", nil, func(row [][]byte) (err error) {
 			sides[i], err = parseBucket(row)
 			return err

@@ -21,7 +21,7 @@ func compactionIsDue(c warehouse.CommitSize) bool {
 		return true // A full row group is not rewritten soon, so it is compressed now.
 	}
 	every := int64(mostPutOff)
-	for every > 1 && 2*every*c.Rows > c.Stored {
+	for every > 1 && 2*every*min(c.Rows, c.Stored) > c.Stored {
 		every /= 2
 	}
 	return c.Seq%every == 0

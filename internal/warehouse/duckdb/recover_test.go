@@ -41,7 +41,7 @@ func TestACheckpointThatExceedsASetLimitDoesNotStopTheFile(t *testing.T) {
 	require.NoError(t, store.Use(t.Context(), func(s warehouse.Session) error {
 		compactor, ok := s.(warehouse.Compactor)
 		require.True(t, ok)
-		return compactor.PlanCompaction(t.Context(), warehouse.CommitSize{Rows: 80})
+		return compactor.PlanCompaction(t.Context(), warehouse.CommitSize{Rows: 80, Stored: 80})
 	}))
 	for from := 0; from < 80; from += 4 {
 		require.NoError(t, untilDone(func() error {

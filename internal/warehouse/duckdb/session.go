@@ -168,21 +168,35 @@ func (s *session) Unstage(context.Context, string) error { return nil }
 // escapeGlob keeps DuckDB from reading a path as a pattern.
 var escapeGlob = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
 
-func (s *session) Copy(ctx context.Context, c warehouse.Copy) (int64, error) {
+func (s *session) Copy(ctx context.Context, c warehouse.Copy) (rows int64, err error) {
 	var names, values, files []string
 	for _, f := range c.Fields {
 		names = append(names, f.Name)
-		if f.File == "" {
-			values = append(values, f.SQL)
-		} else {
-			values = append(values, warehouse.Quote(f.File))
+		value := f.SQL
+		if f.File != "" {
+			value = warehouse.Quote(f.File)
 		}
+		if c.AsView {
+			value = fmt.Sprintf("CAST(%s AS %s)", value, dialect{}.TypeName(f.Type))
+		}
+		values = append(values, value)
 	}
 	for _, file := range c.From.Files {
 		files = append(files, literal(escapeGlob.Replace(file)))
 	}
-	return s.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM read_parquet([%s], hive_partitioning = false)",
-		c.Into, warehouse.QuoteAll("", names), strings.Join(values, ", "), strings.Join(files, ", ")))
+	into := fmt.Sprintf("%s (%s)", c.Into, warehouse.QuoteAll("", names))
+	query := fmt.Sprintf("SELECT %s FROM read_parquet([%s], hive_partitioning = false)", strings.Join(values, ", "), strings.Join(files, ", "))
+	if !c.AsView {
+		return s.Exec(ctx, "INSERT INTO "+into+" "+query)
+	}
+	if _, err := s.Exec(ctx, "CREATE OR REPLACE TEMPORARY VIEW "+into+" AS "+query); err != nil {
+		return 0, err
+	}
+	err = s.Query(ctx, "SELECT count(*) FROM "+c.Into.String(), nil, func(row [][]byte) (err error) {
+		rows, err = strconv.ParseInt(string(row[0]), 10, 64)
+		return err
+	})
+	return rows, err
 }
 
 // Merge deletes and inserts, which DuckDB does faster than it updates every column. Only a replica
@@ -192,7 +206,12 @@ func (s *session) Merge(ctx context.Context, m warehouse.Merge) (inserted, updat
 	if m.Changed != "" {
 		changed += " AND (" + m.Changed + ")"
 	}
-	overwrite := fmt.Sprintf("DELETE FROM %s AS r USING %s AS b WHERE %s", m.Replica, m.From, changed)
+	using := m.From
+	if m.Compared != nil {
+		// A DELETE would read every column of a view.
+		using = fmt.Sprintf("(SELECT %s FROM %s AS b)", warehouse.QuoteAll("", m.Compared), m.From)
+	}
+	overwrite := fmt.Sprintf("DELETE FROM %s AS r USING %s AS b WHERE %s", m.Replica, using, changed)
 	if m.Partial {
 		overwrite = fmt.Sprintf("UPDATE %s AS r SET %s FROM %s AS b WHERE %s", m.Replica, m.Updates(), m.From, changed)
 	}
