@@ -108,3 +108,25 @@ func TestARetryCountsTheBatchesOfEarlierAttempts(t *testing.T) {
 	}
 	r.RequireEqual("items")
 }
+
+func TestEachRangeOfARepairDoesNotReadTheWholeWindow(t *testing.T) {
+	const rows = 2000
+	r := rig.New(t, rig.DuckDB)
+	r.Items("items", rows)
+	r.Exec("ANALYZE items")
+	r.Configure("name: items, cursor: ts, backfill: {chunk_rows: 100}")
+	r.Tables(0, "sync")
+	r.Exec("UPDATE items SET amount = amount + 1, ts = now()")
+	entriesRead := func() int {
+		scannedRows(t, r) // It waits for the statistics.
+		n, err := strconv.Atoi(r.DB.Value(t, "SELECT idx_tup_read FROM pg_stat_user_indexes WHERE indexrelname = 'items_ts_idx'"))
+		require.NoError(t, err)
+		return n
+	}
+	before := entriesRead()
+	repaired := r.Reconcile("hashes")
+	require.Equal(t, [2]int64{rows, 0}, [2]int64{repaired.Updated, repaired.Drift})
+	read := entriesRead() - before
+	require.Positive(t, read)
+	require.Less(t, read, 3*rows)
+}

@@ -74,7 +74,7 @@ func TestDifferencesDoNotCancelOut(t *testing.T) {
 func TestChangesThatTheCursorsIndexFindsAreNoDrift(t *testing.T) {
 	r := rig.New(t, rig.DuckDB)
 	r.Items("items", 2000)
-	r.Exec("CREATE INDEX ON items (ts); ANALYZE items")
+	r.Exec("ANALYZE items")
 	live(r, "name: items, cursor: ts")
 	for _, ordinary := range []int64{0, 2, 400} {
 		r.Bypass("UPDATE items SET amount = amount + 1 WHERE id <= 20")

@@ -2,9 +2,12 @@ package postgres
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/tidemark-dev/tidemark/internal/schema"
 )
 
 // cursorIndexes lists the indexes whose entries bound a range of the cursor. BRIN counts pages and not
@@ -17,6 +20,26 @@ const cursorIndexes = `
 	  JOIN pg_am m ON m.oid = x.relam AND m.amname = 'btree'
 	  JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[0] AND a.attname = $2
 	  WHERE i.indrelid = $1 AND i.indisvalid AND i.indpred IS NULL)`
+
+func (s *Snapshot) indexesOfCursor(ctx context.Context) (indexes []string, err error) {
+	if len(s.cursors) == 1 {
+		err = s.conn.QueryRow(ctx, cursorIndexes, s.OID, s.Table.Cursor).Scan(&indexes)
+	}
+	return indexes, err
+}
+
+// FewKeysInWindow returns all keys of a range of the cursor, if its index shows that they are fewer than limit. It
+// reads no more rows than that, and so does not try under a filter, which may pass over any number.
+func (s *Snapshot) FewKeysInWindow(ctx context.Context, f Filter, limit int) (keys []schema.Key, all bool, _ error) {
+	indexes, err := s.indexesOfCursor(ctx)
+	if err != nil || len(indexes) == 0 || s.Table.Where != "" || s.Table.Deletes.When != "" {
+		return nil, false, err
+	}
+	layout := s.Layout.KeyOnly()
+	query := fmt.Sprintf("SELECT %s%s ORDER BY %s.%s LIMIT %d", selects(layout.Columns), s.from(f), s.name(), ident(s.Table.Cursor), limit)
+	err = s.copyWithout(ctx, "enable_sort", s.keyStream(layout, func(key schema.Key) { keys = append(keys, key) }), query)
+	return keys, len(keys) < limit, err
+}
 
 // planNode is a step of a plan that has run.
 type planNode struct {
@@ -32,11 +55,8 @@ type planNode struct {
 // see whether it is visible. A bitmap scan collects all its index entries, dead ones too, before it
 // fetches its first row, and EXPLAIN tells how many.
 func (s *Snapshot) Gauge(ctx context.Context, f Filter) (atMost int64, known bool, err error) {
-	if len(s.cursors) > 1 {
-		return 0, false, nil
-	}
-	var indexes []string
-	if err := s.conn.QueryRow(ctx, cursorIndexes, s.OID, s.Table.Cursor).Scan(&indexes); err != nil || len(indexes) == 0 {
+	indexes, err := s.indexesOfCursor(ctx)
+	if err != nil || len(indexes) == 0 {
 		return 0, false, err
 	}
 	_, err = s.conn.Exec(ctx, "SAVEPOINT gauge; SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off; SET LOCAL max_parallel_workers_per_gather = 0")

@@ -37,14 +37,13 @@ func countWritten(ctx context.Context, snapshot *postgres.Snapshot, keys []schem
 
 // countInWindow starts from the window's keys if the cursor's index shows that they are the fewer.
 func countInWindow(ctx context.Context, snapshot *postgres.Snapshot, keys []schema.Key, window postgres.Filter) (int64, error) {
-	atMost, known, err := snapshot.Gauge(ctx, window)
-	if err != nil || known && atMost == 0 {
+	moved, all, err := snapshot.FewKeysInWindow(ctx, window, len(keys))
+	if err != nil {
 		return 0, err
 	}
-	if !known || atMost >= int64(len(keys)) {
-		moved, err := load.KeysAmong(ctx, snapshot, keys, window)
-		return int64(len(moved)), err
+	if all {
+		return int64(len(keys) - len(load.Without(slices.Clone(keys), load.Distinct(moved)))), nil
 	}
-	moved, err := snapshot.Keys(ctx, window)
-	return int64(len(keys) - len(load.Without(slices.Clone(keys), load.Distinct(moved)))), err
+	moved, err = load.KeysAmong(ctx, snapshot, keys, window)
+	return int64(len(moved)), err
 }
