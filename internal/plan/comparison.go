@@ -52,7 +52,7 @@ func LeastLevel(f TableFacts, level job.Level) (_ job.Level, warnings []string) 
 	if f.Unseen != "" {
 		pending, cause = job.Hashes, f.Unseen // A dry run has not recorded it.
 	}
-	if pending == job.Hashes {
+	if pending == job.Hashes || pending == job.Values {
 		warnings = []string{"comparing every row's hash, because changes may have gone unseen: " +
 			cmp.Or(cause, "a reseed accepted another source, slot or setting, or the log did not list them")}
 	}

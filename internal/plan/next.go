@@ -91,7 +91,7 @@ func NextRead(f TableFacts) Step {
 	case j.Comparison != nil:
 		return Step{Do: ResumeComparison}
 	// A window would move the watermark past changes that only the comparison finds. The log may add to what it must find.
-	case kind == job.Sync && pending == job.Hashes && !f.table().FromLog && !f.refreshes():
+	case kind == job.Sync && (pending == job.Hashes || pending == job.Values) && !f.table().FromLog && !f.refreshes():
 		return Step{Do: StartComparison, Level: pending}
 	// A member's changes are for a cut to load.
 	case f.table().IsMember() && !j.Request.IsRerun() && (kind == job.Sync || !f.refreshes()):
