@@ -3,6 +3,7 @@ package duckdb
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 )
@@ -19,7 +20,9 @@ func (s *session) commitToLog(ctx context.Context) error {
 		return err
 	}
 	_, err := s.exec(ctx, "COMMIT")
-	if _, err := s.exec(context.WithoutCancel(ctx), "RESET GLOBAL checkpoint_threshold"); err != nil {
+	undo, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	if _, err := s.exec(undo, "RESET GLOBAL checkpoint_threshold"); err != nil {
 		slog.Debug("DuckDB's checkpoints are rarer until its file is closed", "error", err)
 	}
 	return err
