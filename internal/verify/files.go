@@ -53,7 +53,7 @@ func (v *verifier) checkSignoffFile(path string, given, made []byte) {
 		v.fault(path, "it is not the statement or the signature that the evidence's JSON has")
 	} else if exact, err := folder.ReadBytes(path); err == nil && !bytes.Equal(exact, made) {
 		v.note(path, "it was saved with other line ends or another encoding, as git's autocrlf does. Its text is intact, "+
-			"but ssh-keygen needs the bytes that `tidemark close --show` writes")
+			"but ssh-keygen needs the bytes that `tidemark close PERIOD --revision N` writes")
 	}
 }
 
