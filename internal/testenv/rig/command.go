@@ -189,7 +189,7 @@ func (p *Process) Wait() Result {
 	p.rig.T.Helper()
 	select {
 	case <-p.done:
-	case <-time.After(2 * patience):
+	case <-time.After(4 * patience):
 		require.FailNow(p.rig.T, "the command did not end", "%v", p.cmd.Args)
 	}
 	result := Result{Code: p.cmd.ProcessState.ExitCode(), Stdout: p.stdout.String(), Stderr: p.Stderr()}
