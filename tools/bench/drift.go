@@ -58,7 +58,7 @@ func (b *bench) bypass(n int) (updated int64, err error) {
 // measureGrowth measures what must not grow faster than the table, at a size and at a tenth of it.
 func measureGrowth(ctx context.Context, cluster *pgtest.Cluster, rows int) error {
 	var scans [2][]float64
-	var memory [2]int64
+	var memory [2][]int64
 	for i, size := range []int{rows / 10, rows} {
 		b, err := newBench(ctx, cluster, "", size)
 		if err != nil {
@@ -113,33 +113,49 @@ func (b *bench) measureScans() (times []float64, err error) {
 	return times, nil
 }
 
-// tenantMemory is low, because DuckDB fills any limit with its cache of the replica.
-const tenantMemory = "128MB"
+// tenantLimits are settings of duckdb_memory. DuckDB fills any limit with its cache of the replica, so only one that
+// both sizes reach shows whether anything else grows. The last is the default.
+var tenantLimits = []string{"64MB", ""}
 
-// measureOneTenant returns the peak memory of a reconciliation in which every row of one tenant differs.
-func (b *bench) measureOneTenant() (int64, error) {
+// measureOneTenant returns, for each of tenantLimits, the peak memory of a reconciliation in which every row differs.
+func (b *bench) measureOneTenant() (peaks []int64, _ error) {
 	err := b.exec(`CREATE TABLE notes (tenant int, name text COLLATE "und-x-icu", n bigint, ts timestamptz)`,
 		fmt.Sprintf("INSERT INTO notes SELECT 1, md5(i::text), i, now() - interval '1 day' FROM generate_series(1, %d) i", b.rows),
 		"ALTER TABLE notes ADD PRIMARY KEY (tenant, name)", "VACUUM ANALYZE notes")
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	if err := b.projectOf("{name: notes, cursor: ts, overlap: 0s}", "target: {duckdb: warehouse.duckdb, duckdb_memory: "+tenantMemory+"}"); err != nil {
-		return 0, err
+	for round, limit := range tenantLimits {
+		if err := b.repairOneTenant(limit, int64(round+1)); err != nil {
+			return nil, err
+		}
+		peaks = append(peaks, b.memory)
+	}
+	return peaks, nil
+}
+
+// repairOneTenant loads the notes afresh, and repairs them after their n has been raised for a further time.
+func (b *bench) repairOneTenant(limit string, raised int64) error {
+	target := intoDuckDB
+	if limit != "" {
+		target = "target: {duckdb: warehouse.duckdb, duckdb_memory: " + limit + "}"
+	}
+	if err := b.projectOf("{name: notes, cursor: ts, overlap: 0s}", target); err != nil {
+		return err
 	}
 	if _, err := b.tidemark(written{Inserted: int64(b.rows)}, "sync"); err != nil {
-		return 0, err
+		return err
 	}
-	if err := b.exec("UPDATE notes SET n = -n", "VACUUM ANALYZE notes"); err != nil {
-		return 0, err
+	if err := b.exec("UPDATE notes SET n = n + 1", "VACUUM ANALYZE notes"); err != nil {
+		return err
 	}
 	b.memory = 0
 	if _, err := b.tidemark(written{Updated: int64(b.rows)}, "reconcile"); err != nil {
-		return 0, err
+		return err
 	}
-	got, err := b.replica().Query("SELECT count(*) || ' ' || count(DISTINCT name) FILTER (WHERE name = md5(CAST(-n AS VARCHAR))) FROM landing.notes")
+	got, err := b.replica().Query(fmt.Sprintf("SELECT count(*) || ' ' || count(DISTINCT name) FILTER (WHERE name = md5(CAST(n - %d AS VARCHAR))) FROM landing.notes", raised))
 	if err == nil && got[0][0].String != fmt.Sprint(b.rows, b.rows) {
 		err = fmt.Errorf("the rows of landing.notes, and the right ones, are %s; the source has %d", got[0][0].String, b.rows)
 	}
-	return b.memory, err
+	return err
 }

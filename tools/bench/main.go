@@ -16,7 +16,16 @@ import (
 )
 
 // A part is a group of measurements that can be left out.
-const parts = "read,backfill,reconcile,window,books,xmin,proof,snowflake,drift,growth,day,log,uuid,ticks,groups"
+type part struct {
+	name    string
+	measure func() error
+}
+
+const (
+	// bookingsParts share one table.
+	bookingsParts = "read,backfill,reconcile,window,books,xmin,proof,snowflake"
+	parts         = bookingsParts + ",drift,log,groups,growth,ticks,uuid,day"
+)
 
 type options struct {
 	rows, runs, largeRows int
@@ -52,6 +61,11 @@ func run(ctx context.Context, o options) error {
 	if os.Getenv("TIDEMARK_BIN") == "" {
 		return errors.New("TIDEMARK_BIN is not set; run `make bench`")
 	}
+	for _, name := range o.parts {
+		if !slices.Contains(strings.Split(parts, ","), name) {
+			return fmt.Errorf("-only names %q, but the parts are %s", name, parts)
+		}
+	}
 	cluster, err := pgtest.Start(pgtest.Options{Settings: serverSettings("replica")})
 	if err != nil {
 		return err
@@ -60,44 +74,26 @@ func run(ctx context.Context, o options) error {
 	if o.members > 0 {
 		return measureOneGroup(ctx, cluster, o.members)
 	}
-	ownTables := []string{"drift", "growth", "day", "log", "uuid", "ticks", "groups"}
-	if slices.ContainsFunc(o.parts, func(part string) bool { return !slices.Contains(ownTables, part) }) {
+	ownTables := []part{
+		{"drift", func() error { return measureDrift(ctx, cluster, o) }},
+		{"log", func() error { return measureLog(ctx, o) }},
+		{"groups", func() error { return measureGroups(ctx, cluster, o.runs) }},
+		{"growth", func() error { return measureGrowth(ctx, cluster, o.growthRows) }},
+		{"ticks", func() error { return measureTicks(ctx, cluster) }},
+		{"uuid", func() error { return measureRandomKeys(ctx, o.rows) }},
+		{"day", func() error { return measureDay(ctx, cluster, o.release) }},
+	}
+	if slices.ContainsFunc(o.parts, func(name string) bool { return slices.Contains(strings.Split(bookingsParts, ","), name) }) {
 		if err := measureBookings(ctx, cluster, o); err != nil {
 			return err
 		}
 	}
-	if slices.Contains(o.parts, "drift") {
-		if err := measureDrift(ctx, cluster, o); err != nil {
-			return err
+	for _, p := range ownTables {
+		if slices.Contains(o.parts, p.name) {
+			if err := p.measure(); err != nil {
+				return err
+			}
 		}
-	}
-	if slices.Contains(o.parts, "growth") {
-		if err := measureGrowth(ctx, cluster, o.growthRows); err != nil {
-			return err
-		}
-	}
-	if slices.Contains(o.parts, "day") {
-		if err := measureDay(ctx, cluster, o.release); err != nil {
-			return err
-		}
-	}
-	if slices.Contains(o.parts, "log") {
-		if err := measureLog(ctx, o); err != nil {
-			return err
-		}
-	}
-	if slices.Contains(o.parts, "uuid") {
-		if err := measureRandomKeys(ctx, o.rows); err != nil {
-			return err
-		}
-	}
-	if slices.Contains(o.parts, "ticks") {
-		if err := measureTicks(ctx, cluster); err != nil {
-			return err
-		}
-	}
-	if slices.Contains(o.parts, "groups") {
-		return measureGroups(ctx, cluster, o.runs)
 	}
 	return nil
 }

@@ -78,12 +78,18 @@ func (b *bench) printAgainst(usual *bench) {
 // flatMemory is how many times as much memory ten times the rows may take.
 const flatMemory = 1.15
 
-func printGrowth(rows int, scans [2][]float64, memory [2]int64) {
+func printGrowth(rows int, scans [2][]float64, memory [2][]int64) {
 	fmt.Printf("\n| Growth | %d rows | %d rows | |\n| --- | --: | --: | --- |\n", rows/10, rows)
 	for i, name := range scanRows {
 		fmt.Printf("| Times that the source was scanned to %s | %.2f | %.2f | %s |\n", name, scans[0][i], scans[1][i], verdict(max(scans[0][i], scans[1][i]), 5, 5))
 	}
-	growth := float64(memory[1]) / float64(memory[0])
-	fmt.Printf("| Peak memory when all of one tenant's rows differ, with duckdb_memory: %s | %d MB | %d MB | %.2f x %s |\n",
-		tenantMemory, memory[0]/megabyte, memory[1]/megabyte, growth, verdict(growth, flatMemory, 1))
+	for i, limit := range tenantLimits {
+		growth := float64(memory[1][i]) / float64(memory[0][i])
+		setting, judged := "duckdb_memory: "+limit, verdict(growth, flatMemory, 1)
+		if limit == "" {
+			setting, judged = "DuckDB's default limit", "(its cache grows up to that)"
+		}
+		fmt.Printf("| Peak memory when all of one tenant's rows differ, with %s | %d MB | %d MB | %.2f x %s |\n",
+			setting, memory[0][i]/megabyte, memory[1][i]/megabyte, growth, judged)
+	}
 }
