@@ -24,6 +24,8 @@ type CommitSize struct {
 	Seq int64
 	// Rows are those of all its batches, and Largest those of one. Stored are those that their replicas have.
 	Rows, Largest, Stored int64
+	// Followed says that its job follows it with more.
+	Followed bool
 }
 
 // planCompaction takes loads that have begun. For a cut, the first is the group's.
@@ -32,7 +34,7 @@ func planCompaction(ctx context.Context, session Session, loads ...*load) error 
 	if !ok {
 		return nil
 	}
-	size := CommitSize{Seq: loads[0].receipt.Seq}
+	size := CommitSize{Seq: loads[0].receipt.Seq, Followed: IsFollowed(ctx)}
 	for _, l := range loads {
 		size.Rows += l.batch.Rows.Count
 		size.Largest = max(size.Largest, l.batch.Rows.Count)

@@ -13,6 +13,8 @@ const (
 	rowGroupRows = 122_880
 	// mostPutOff bounds the small row groups, of which each checkpoint adds one to every table that was written.
 	mostPutOff = 16
+	// followedPerCheckpoint is about how many commits that are followed by more share one checkpoint.
+	followedPerCheckpoint = 8
 )
 
 // compactionIsDue spaces compactions so that the rows replaced between two are about half of those stored, at most.
@@ -21,6 +23,9 @@ func compactionIsDue(c warehouse.CommitSize) bool {
 		return true // A full row group is not rewritten soon, so it is compressed now.
 	}
 	every := int64(mostPutOff)
+	if c.Followed {
+		every *= followedPerCheckpoint
+	}
 	for every > 1 && 2*every*min(c.Rows, c.Stored) > c.Stored {
 		every /= 2
 	}

@@ -1,0 +1,26 @@
+package duckdb
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tidemark-dev/tidemark/internal/warehouse"
+)
+
+func TestCommitsThatShareACheckpointCompactLessOftenUnlessTheyReplaceMuch(t *testing.T) {
+	for size, want := range map[warehouse.CommitSize]int{
+		{Rows: 1000, Stored: 5_000_000}:                   16,
+		{Rows: 1000, Stored: 5_000_000, Followed: true}:   2,
+		{Rows: 50_000, Stored: 1_000_000}:                 32,
+		{Rows: 50_000, Stored: 1_000_000, Followed: true}: 32,
+	} {
+		due := 0
+		for size.Seq = 1; size.Seq <= 256; size.Seq++ {
+			if compactionIsDue(size) {
+				due++
+			}
+		}
+		require.Equal(t, want, due, "%+v", size)
+	}
+}
