@@ -31,7 +31,7 @@ func (b *Bucket) Merge(other Bucket) {
 }
 
 func (r *Replica) sumOf(hash string) string {
-	return fmt.Sprintf("CAST(MOD(SUM(%s), 9223372036854775808) AS BIGINT)", hash)
+	return "CAST(" + r.dialect.LowBits("SUM("+hash+")", 1<<63) + " AS BIGINT)"
 }
 
 func parseBucket(row [][]byte) (b Bucket, err error) {
@@ -46,11 +46,11 @@ func (r *Replica) hashOf(column string) string {
 	return "GREATEST(COALESCE(r." + r.col(column) + ", 0), 0)"
 }
 
-// Buckets summarises a stored hash column into n buckets, by each hash modulo n.
+// Buckets summarises a stored hash column into n buckets, by each hash modulo n, which is a power of two.
 func (r *Replica) Buckets(ctx context.Context, s Selection, column string, n int) ([]Bucket, error) {
 	where, args := r.where(s)
-	statement := fmt.Sprintf("SELECT COUNT(*), %s, MOD(x.h, %d) FROM (SELECT %s AS h FROM %s AS r WHERE %s) AS x GROUP BY MOD(x.h, %d)",
-		r.sumOf("x.h"), n, r.hashOf(column), r.table, where, n)
+	statement := fmt.Sprintf("SELECT COUNT(*), %s, %s FROM (SELECT %s AS h FROM %s AS r WHERE %s) AS x GROUP BY %[2]s",
+		r.sumOf("x.h"), r.dialect.LowBits("x.h", uint64(n)), r.hashOf(column), r.table, where)
 	buckets := make([]Bucket, n)
 	return buckets, r.query(ctx, statement, args, func(row [][]byte) error {
 		at, err := parseInt(row[2])
@@ -101,7 +101,7 @@ func (r *Replica) InBuckets(ctx context.Context, s Selection, column string, n i
 		for i, bucket := range some {
 			list[i] = strconv.Itoa(bucket)
 		}
-		if err := r.stream(ctx, selected, fmt.Sprintf("%s AND MOD(%s, %d) IN (%s)", from, r.hashOf(column), n, strings.Join(list, ", ")), args, read); err != nil {
+		if err := r.stream(ctx, selected, fmt.Sprintf("%s AND %s IN (%s)", from, r.dialect.LowBits(r.hashOf(column), uint64(n)), strings.Join(list, ", ")), args, read); err != nil {
 			return err
 		}
 	}

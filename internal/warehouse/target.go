@@ -87,6 +87,8 @@ type Dialect interface {
 	Assignable(expr string, kind schema.Kind) string
 	// Day is the date in a zone of a date or a timestamp. columnZone is that of a timestamp without one.
 	Day(expr string, t schema.Type, columnZone, zone string) string
+	// LowBits is a non-negative integer modulo n, which is a power of two.
+	LowBits(expr string, n uint64) string
 	// KeyRows is a SELECT with one parameter, a JSON array of objects {"n": position, "t": key as a
 	// string, "k": key as an array}. It yields the integer n and the texts t, k0, k1 and so on, up to width.
 	KeyRows(width int) string

@@ -61,7 +61,7 @@ func keying(t *trial) {
 
 // hashing compares the stored hashes with those that a comparison would compute from the source.
 func hashing(s *scratch) {
-	const n = 3
+	const n = 4
 	t, all := s.t, warehouse.Selection{}
 	var (
 		buckets         [n]warehouse.Bucket

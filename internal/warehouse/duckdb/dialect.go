@@ -84,6 +84,9 @@ func (dialect) Day(expr string, t schema.Type, columnZone, zone string) string {
 	return "CAST(" + expr + " AS DATE)"
 }
 
+// LowBits avoids MOD, whose division of a 128-bit sum costs as much as the scan.
+func (dialect) LowBits(expr string, n uint64) string { return fmt.Sprintf("(%s & %d)", expr, n-1) }
+
 func (dialect) KeyRows(width int) string {
 	columns := "e.n AS n, e.t AS t"
 	for i := range width {

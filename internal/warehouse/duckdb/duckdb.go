@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// linger keeps the file open between a job's steps, and lets people in while a job waits.
-	linger = 2 * time.Second
+	// linger keeps the file open between a job's steps and while it reads a range, and lets people in while a job waits.
+	linger = 5 * time.Second
 	// lockPatience bounds the wait for somebody else to close the file.
 	lockPatience = 10 * time.Minute
 )

@@ -218,8 +218,12 @@ func (s *session) Merge(ctx context.Context, m warehouse.Merge) (inserted, updat
 	if updated, err = s.Exec(ctx, overwrite); err != nil {
 		return 0, 0, err
 	}
-	inserted, err = s.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s AS b ANTI JOIN %s AS r ON %s",
-		m.Replica, warehouse.QuoteAll("", m.Columns), warehouse.QuoteAll("b.", m.Columns), m.From, m.Replica, m.On))
+	insert := fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s AS b", m.Replica, warehouse.QuoteAll("", m.Columns), warehouse.QuoteAll("b.", m.Columns), m.From)
+	// Otherwise every row that the join could find has just been deleted.
+	if m.Partial || m.Changed != "" {
+		insert += fmt.Sprintf(" ANTI JOIN %s AS r ON %s", m.Replica, m.On)
+	}
+	inserted, err = s.Exec(ctx, insert)
 	if !m.Partial {
 		inserted -= updated
 	}

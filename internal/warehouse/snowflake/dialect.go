@@ -125,6 +125,8 @@ func (dialect) Day(expr string, t schema.Type, columnZone, zone string) string {
 	return "CAST(" + expr + " AS DATE)"
 }
 
+func (dialect) LowBits(expr string, n uint64) string { return fmt.Sprintf("MOD(%s, %d)", expr, n) }
+
 func (dialect) KeyRows(width int) string {
 	var b strings.Builder
 	b.WriteString(`SELECT f.VALUE:"n"::NUMBER(38,0) AS n, f.VALUE:"t"::VARCHAR AS t`)
