@@ -21,6 +21,8 @@ const (
 	// Stall holds the statement back, unrun, until Release. It is dropped if the client gives up first.
 	// Meanwhile its transaction is idle, and is aborted if it blocks another for too long.
 	Stall
+	// Delay keeps the statement on its way until Release, so no cancel finds it, and later ones overtake it.
+	Delay
 	// Pass changes nothing, and is useful for its Then.
 	Pass
 )
@@ -58,6 +60,8 @@ type Injected struct {
 	fired    chan struct{}
 	released chan struct{}
 	release  sync.Once
+	// arrived is sent to when a delayed statement has run.
+	arrived chan struct{}
 }
 
 // Fired is closed once the fault has fired and its Then has returned.
@@ -69,9 +73,15 @@ func (f *Injected) Count() int { return int(f.count.Load()) }
 // Release ends the fault, and lets the statements that it stalled run.
 func (f *Injected) Release() { f.release.Do(func() { close(f.released) }) }
 
+// Deliver releases a Delay that has fired once, and waits until its statement has run.
+func (f *Injected) Deliver() {
+	f.Release()
+	<-f.arrived
+}
+
 // Inject puts a fault in force. A statement meets only the earliest fault that is due for it.
 func (s *Server) Inject(fault Fault) *Injected {
-	f := &Injected{fault: fault, fired: make(chan struct{}), released: make(chan struct{})}
+	f := &Injected{fault: fault, fired: make(chan struct{}), released: make(chan struct{}), arrived: make(chan struct{}, 1)}
 	f.pattern, _ = regexp.Compile(fault.Match) // a substring need not be a valid expression
 	s.faults.mu.Lock()
 	defer s.faults.mu.Unlock()
@@ -150,6 +160,14 @@ func (f *Injected) before(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// delay runs a statement once it is released.
+func (f *Injected) delay(run func()) {
+	f.fire()
+	<-f.released
+	run()
+	f.arrived <- struct{}{}
 }
 
 func (f *Injected) losesReply() bool { return f != nil && f.fault.Kind == LoseReply }

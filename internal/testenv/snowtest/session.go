@@ -79,6 +79,10 @@ func (s *session) start(id string, query queryRequest) *request {
 		defer abandon()
 		s.server.record(query.SQL)
 		fault := s.server.faults.due(query.SQL)
+		if fault != nil && fault.fault.Kind == Delay {
+			fault.delay(func() { _, _ = s.run(s.life, query, nil) }) // The client has given up on the reply.
+			return
+		}
 		data, err := s.run(ctx, query, fault.before(client))
 		req.reply = reply{Success: true, Data: data}
 		if err != nil {

@@ -25,24 +25,37 @@ type session struct {
 	doomed bool
 	// failed keeps the session out of the pool, whatever Close is told.
 	failed bool
+	// retired says that the connection must get no further statement.
+	retired bool
 }
 
 // send makes one request and returns the driver's own error. A session that ended while it was in
 // the pool has run nothing, so it is replaced.
 func (s *session) send(ctx context.Context, request func() error) error {
+	if s.retired {
+		if err := s.reconnect(ctx); err != nil {
+			return err
+		}
+	}
 	err := request()
 	retry := s.mayHaveExpired && slices.Contains(sessionGone, numberOf(err))
 	s.mayHaveExpired = false
 	if !retry {
 		return err
 	}
-	fresh, signInErr := s.target.signIn.connect(ctx)
-	if signInErr != nil {
+	if s.reconnect(ctx) != nil {
 		return err // transient, and the next attempt reports why it cannot sign in
 	}
-	s.conn.close()
-	s.conn = fresh
 	return request()
+}
+
+func (s *session) reconnect(ctx context.Context) error {
+	fresh, err := s.target.signIn.connect(ctx)
+	if err == nil {
+		s.conn.close()
+		s.conn, s.retired = fresh, false
+	}
+	return err
 }
 
 // fail records a statement's error and classifies it.
@@ -58,7 +71,7 @@ func (s *session) Exec(ctx context.Context, statement string, args ...string) (i
 	case "COMMIT":
 		return 0, s.commit(ctx)
 	case "ROLLBACK":
-		return 0, s.end(ctx, statement)
+		return 0, s.rollback(ctx)
 	default:
 		return s.exec(ctx, statement, args...)
 	}
@@ -154,7 +167,7 @@ func (s *session) Close(discard bool) {
 		defer cancel()
 		_, _ = conn.ExecContext(ctx, "ROLLBACK", nil)
 	}
-	if discard || s.failed || s.inTransaction || !s.target.keep(conn, s.generation) {
+	if discard || s.failed || s.retired || s.inTransaction || !s.target.keep(conn, s.generation) {
 		conn.close()
 	}
 }

@@ -83,6 +83,24 @@ func TestCancelledContextLeavesNoTransaction(t *testing.T) {
 	require.Equal(t, []string{"0"}, cells(t, next, countThings))
 }
 
+func TestAStatementThatArrivesAfterTheRollbackCommitsNothing(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	session := f.session()
+	run(t, session, "BEGIN")
+	ctx, cancel := context.WithCancel(t.Context())
+	late := f.server.Inject(snowtest.Fault{Match: "INSERT", Kind: snowtest.Delay, Then: cancel})
+	_, err := session.Exec(ctx, insertThing)
+	require.ErrorIs(t, err, context.Canceled)
+	run(t, session, "ROLLBACK")
+	late.Deliver()
+	require.Equal(t, []string{"0"}, cells(t, f.session(), countThings))
+
+	run(t, session, insertThing)
+	require.Equal(t, []string{"1"}, cells(t, f.session(), countThings), "the session's next statement commits, and alone")
+	require.Zero(t, f.server.OpenTransactions())
+}
+
 func TestOnlyCleanSessionsAreReused(t *testing.T) {
 	t.Parallel()
 	f := start(t)

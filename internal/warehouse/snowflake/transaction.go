@@ -39,15 +39,21 @@ func (s *session) commit(ctx context.Context) error {
 	if current == "" || current != s.transaction {
 		return s.fail(ctx, errAborted)
 	}
-	return s.end(ctx, "COMMIT")
-}
-
-// end turns AUTOCOMMIT on only once the transaction has ended, because doing so commits.
-func (s *session) end(ctx context.Context, statement string) error {
-	if err := s.run(ctx, statement, "ALTER SESSION SET AUTOCOMMIT = TRUE"); err != nil {
+	// Setting AUTOCOMMIT commits too, so it comes second.
+	if err := s.run(ctx, "COMMIT", "ALTER SESSION SET AUTOCOMMIT = TRUE"); err != nil {
 		return err
 	}
-	s.inTransaction, s.doomed = false, false
+	s.inTransaction = false
+	return nil
+}
+
+// rollback leaves AUTOCOMMIT off, and retires the connection. A statement that was given up may still be on its way,
+// and would otherwise commit alone. Signing out undoes it.
+func (s *session) rollback(ctx context.Context) error {
+	if err := s.run(ctx, "ROLLBACK"); err != nil {
+		return err
+	}
+	s.inTransaction, s.doomed, s.retired = false, false, true
 	return nil
 }
 
