@@ -84,6 +84,17 @@ func TestChangesThatTheCursorsIndexFindsAreNoDrift(t *testing.T) {
 	}
 }
 
+func TestANullKeyOutsideWhereDoesNotStopARepair(t *testing.T) {
+	r := rig.New(t, rig.DuckDB)
+	r.Items("items", 20)
+	r.Exec("ALTER TABLE items DROP CONSTRAINT items_pkey, ALTER id DROP NOT NULL, ADD UNIQUE (id)")
+	live(r, "name: items, cursor: ts, key: id")
+	r.Bypass("UPDATE items SET amount = amount + 1 WHERE id <= 5")
+	r.Exec("INSERT INTO items VALUES (NULL, -1)")
+	repaired := r.Tables(0, "reconcile", "--where", "amount > 0")[0]
+	require.Equal(t, [2]int64{5, 5}, [2]int64{repaired.Updated, repaired.Drift})
+}
+
 func TestValuesRepairsWhatWasDoneInTheWarehouse(t *testing.T) {
 	rig.Both(t, func(t *testing.T, r *rig.Rig) {
 		r.Items("items", 250)

@@ -32,7 +32,7 @@ func (s *Snapshot) indexesOfCursor(ctx context.Context) (indexes []string, err e
 // reads no more rows than that, and so does not try under a filter, which may pass over any number.
 func (s *Snapshot) FewKeysInWindow(ctx context.Context, f Filter, limit int) (keys []schema.Key, all bool, _ error) {
 	indexes, err := s.indexesOfCursor(ctx)
-	if err != nil || len(indexes) == 0 || s.Table.Where != "" || s.Table.Deletes.When != "" {
+	if err != nil || len(indexes) == 0 || s.Filtered || s.Table.Where != "" || s.Table.Deletes.When != "" {
 		return nil, false, err
 	}
 	layout := s.Layout.KeyOnly()

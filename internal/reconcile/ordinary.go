@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tidemark-dev/tidemark/internal/load"
+	"github.com/tidemark-dev/tidemark/internal/plan"
 	"github.com/tidemark-dev/tidemark/internal/postgres"
 	"github.com/tidemark-dev/tidemark/internal/schema"
 	"github.com/tidemark-dev/tidemark/job"
@@ -21,7 +22,11 @@ func countOrdinary(ctx context.Context, a *load.Attempt, snapshot *postgres.Snap
 	case a.Config.FromLog && c.Baseline.Xmin != 0:
 		return countWritten(ctx, snapshot, keys, c.Baseline)
 	case a.Config.Cursor != "" && !mark.At.IsZero():
-		return countInWindow(ctx, snapshot, keys, postgres.Filter{From: mark.At, FromID: mark.FromID(), Zones: a.Lease.Zones})
+		window := postgres.Filter{From: mark.At, FromID: mark.FromID(), Zones: a.Lease.Zones}
+		if plan.RowFilter(a.Job) != "" {
+			return countAmong(ctx, snapshot, keys, window) // A bad key outside --where must not stop the repair.
+		}
+		return countInWindow(ctx, snapshot, keys, window)
 	}
 	return 0, nil
 }
@@ -44,6 +49,10 @@ func countInWindow(ctx context.Context, snapshot *postgres.Snapshot, keys []sche
 	if all {
 		return int64(len(keys) - len(load.Without(slices.Clone(keys), load.Distinct(moved)))), nil
 	}
-	moved, err = load.KeysAmong(ctx, snapshot, keys, window)
+	return countAmong(ctx, snapshot, keys, window)
+}
+
+func countAmong(ctx context.Context, snapshot *postgres.Snapshot, keys []schema.Key, window postgres.Filter) (int64, error) {
+	moved, err := load.KeysAmong(ctx, snapshot, keys, window)
 	return int64(len(moved)), err
 }
