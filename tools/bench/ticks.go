@@ -13,7 +13,7 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
-	_ "go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite" // It registers the driver.
+	_ "modernc.org/sqlite" // It registers the driver.
 
 	"github.com/tidemark-dev/tidemark/internal/testenv/pgtest"
 	"github.com/tidemark-dev/tidemark/workflows"
