@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidemark-dev/tidemark/internal/testenv/rig"
+	"github.com/tidemark-dev/tidemark/internal/testenv/snowtest"
 )
 
 func TestADroppedColumnIsKeptThroughUpdatesAndStartsAfreshIfAddedAgain(t *testing.T) {
@@ -48,4 +49,28 @@ func TestAColumnDroppedAndAddedAgainBetweenSyncsLosesItsOldValues(t *testing.T) 
 	r.Exec("ALTER TABLE items DROP note, ADD note text")
 	r.Sync()
 	r.RequireEqual("items")
+}
+
+func TestAFillThatFailedGoesOnAfterItsColumnsAreDroppedOrRenamed(t *testing.T) {
+	r := rig.New(t, rig.Snowflake)
+	tables := []string{"dropped", "renamed", "member"}
+	for _, table := range tables {
+		r.Items(table, 10)
+	}
+	r.Configure("name: dropped, "+byCursor, "name: renamed, "+byCursor, "name: member, group: g, "+byCursor)
+	r.Unforeseeable()
+	r.Tables(0, "sync")
+	for _, table := range tables {
+		r.Exec("ALTER TABLE " + table + " ADD a int DEFAULT 1, ADD b int")
+	}
+	refusal := r.Snow.Inject(snowtest.Fault{Match: "COPY INTO", Code: 3001, Times: -1})
+	r.Tables(1, "sync")
+	refusal.Release()
+
+	r.Exec("ALTER TABLE dropped DROP a, DROP b; ALTER TABLE renamed RENAME a TO c; ALTER TABLE member DROP b")
+	r.EditConfig("name: renamed,", "name: renamed, columns: {c: {as: a}},")
+	require.Zero(t, r.ByName(0, "sync")["dropped"].RowsRead)
+	for table, filled := range map[string]string{"dropped": "0", "renamed": "10", "member": "10"} {
+		require.Equal(t, filled, r.Value("SELECT count(a) FROM landing."+table), table)
+	}
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tidemark-dev/tidemark/internal/schema"
@@ -20,11 +21,27 @@ type ChangeColumns struct {
 
 func (t ChangeColumns) apply(r *Receipt) {
 	l := &r.Ledger
+	if l.Unfilled = t.renamed(l.Columns, l.Unfilled); l.Pass != nil {
+		l.Pass.Columns = t.renamed(l.Columns, l.Pass.Columns)
+	}
 	l.Columns, l.Relation, l.Scope.History = t.Columns, t.Relation, t.History
 	l.Unfilled, l.Rewrite, l.StaleHashes = append(l.Unfilled, t.Added...), l.Rewrite || t.Stale, l.StaleHashes || t.Dropped
 	if t.Dropped && l.Pass != nil {
 		l.Pass.RenewsHashes = false // Its finished chunks have hashed the column.
 	}
+}
+
+// renamed follows columns that the source has renamed, and that `as` keeps in their place in the replica.
+func (t ChangeColumns) renamed(before []schema.Column, names []string) []string {
+	names = slices.Clone(names)
+	for i, name := range names {
+		was := slices.IndexFunc(before, func(c schema.Column) bool { return c.Source == name })
+		now := slices.IndexFunc(t.Columns, func(c schema.Column) bool { return was >= 0 && c.Name == before[was].Name })
+		if now >= 0 {
+			names[i] = t.Columns[now].Source
+		}
+	}
+	return names
 }
 
 // ChangeRefreshScope takes the settings of a table that each sync reads whole, and so needs no pass.

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,16 +55,21 @@ func (r *Relation) where(f Filter) string {
 		terms = append(terms, fragment(f.Band))
 	}
 	if len(f.AnyOf) > 0 {
-		columns := make([]string, len(f.AnyOf))
-		for i, name := range f.AnyOf {
-			columns[i] = ident(name)
-		}
-		terms = append(terms, "num_nonnulls("+strings.Join(columns, ", ")+") > 0")
+		terms = append(terms, r.hasValueIn(f.AnyOf))
 	}
 	if f.Keys != nil {
 		terms = r.amongKeys(f, terms)
 	}
 	return " WHERE " + strings.Join(terms, " AND ")
+}
+
+// hasValueIn leaves out the columns that have been dropped since a pass began.
+func (r *Relation) hasValueIn(wanted []string) string {
+	columns := slices.DeleteFunc(slices.Clone(r.Layout.Columns), func(c schema.Column) bool { return !slices.Contains(wanted, c.Source) })
+	if len(columns) == 0 {
+		return "FALSE"
+	}
+	return "num_nonnulls(" + names(columns) + ") > 0"
 }
 
 // fragment closes the user's SQL on a new line, in case it ends in a comment.
