@@ -75,7 +75,7 @@ func (t *Table) alterReplica(ctx context.Context) (err error) {
 		return err
 	}
 	if change.History && !t.Ledger.Scope.History && t.Survey.Head != nil {
-		if err := t.Replica.StartHistory(ctx, t.Identity.Clock); err != nil {
+		if err := t.Replica.StartHistory(ctx, a.Lease.Epoch, t.Identity.Clock); err != nil {
 			return err
 		}
 	}

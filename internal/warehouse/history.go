@@ -52,14 +52,24 @@ func (l *load) recordDeletes(ctx context.Context, keys []schema.Key) error {
 }
 
 // StartHistory makes the history agree with the replica, for a table that has just become historical.
-// It may be run again.
-func (r *Replica) StartHistory(ctx context.Context, seen time.Time) error {
+// It may be run again. The fence's lock keeps two attempts from each adding every row.
+func (r *Replica) StartHistory(ctx context.Context, epoch int64, seen time.Time) error {
+	release, err := r.takeTurn(ctx, r.id)
+	if err != nil {
+		return err
+	}
+	defer release()
 	hash := r.col(schema.HashColumn)
+	end := fmt.Sprintf("UPDATE %s AS h SET %s = %s WHERE %s AND NOT EXISTS (SELECT 1 FROM %s AS r WHERE %s AND r.%s = h.%s AND %s)",
+		r.history, r.col(validToColumn), r.instantSQL(seen), r.current(), r.table, r.sameKey("r", "h"), hash, hash, r.live())
+	add := fmt.Sprintf("%s FROM %s AS r WHERE %s AND r.%s IS NOT NULL AND NOT EXISTS (SELECT 1 FROM %s AS h WHERE %s AND %s)",
+		r.addVersions("r", "r."+r.col(schema.BatchColumn), seen, "FALSE"), r.table, r.live(), hash, r.history, r.sameKey("r", "h"), r.current())
 	return r.Use(ctx, func(session Session) error {
-		return execAll(ctx, session,
-			fmt.Sprintf("UPDATE %s AS h SET %s = %s WHERE %s AND NOT EXISTS (SELECT 1 FROM %s AS r WHERE %s AND r.%s = h.%s AND %s)",
-				r.history, r.col(validToColumn), r.instantSQL(seen), r.current(), r.table, r.sameKey("r", "h"), hash, hash, r.live()),
-			fmt.Sprintf("%s FROM %s AS r WHERE %s AND r.%s IS NOT NULL AND NOT EXISTS (SELECT 1 FROM %s AS h WHERE %s AND %s)",
-				r.addVersions("r", "r."+r.col(schema.BatchColumn), seen, "FALSE"), r.table, r.live(), hash, r.history, r.sameKey("r", "h"), r.current()))
+		return transact(ctx, session, func() error {
+			if err := r.checkEpoch(ctx, session, epoch); err != nil {
+				return err
+			}
+			return execAll(ctx, session, end, add)
+		})
 	})
 }

@@ -13,7 +13,8 @@ func deleting(t *trial) {
 	s := t.scratchWithToolColumns(notes())
 	s.fill(row{"1", "old"}, row{"2", "hard"}, row{"3", "soft"})
 	s.reshape(s.layout, true)
-	t.must("start the history", s.StartHistory(t.ctx, hour(1)))
+	t.expectRefusal("starting the history under an old epoch", s.StartHistory(t.ctx, s.lease.Epoch-1, hour(0)), fault.Fenced, "a newer job")
+	t.must("start the history", s.StartHistory(t.ctx, s.lease.Epoch, hour(1)))
 
 	s.load("an update and a hard delete",
 		s.batch(warehouse.Batch{Delete: ids("2", "9"), History: hour(2)}, row{"1", "new"}, row{"3", "soft"}), job.Counts{Updated: 1, Deleted: 1})
