@@ -264,7 +264,14 @@ func (a *attempt) startSlot(ctx context.Context) error {
 	if a.record.LSN != 0 {
 		return nil
 	}
-	lsn, err := a.log.Start(ctx)
+	old, err := a.log.Slot(ctx)
+	if err == nil && old.Exists {
+		_, err = a.commit(ctx, warehouse.Cut{}) // It fails if a newer cut has taken that slot into use.
+	}
+	if err != nil {
+		return err
+	}
+	lsn, err := a.log.Start(ctx, old)
 	if err != nil {
 		return err
 	}

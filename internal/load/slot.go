@@ -150,7 +150,16 @@ func (t *Table) StartSlot(ctx context.Context) error {
 	if err := t.TakeEpoch(ctx); err != nil {
 		return err
 	}
-	lsn, err := t.log.Start(ctx, t.Relation)
+	old, err := t.log.Slot(ctx)
+	if err != nil {
+		return err
+	}
+	if old.Exists {
+		if err := t.Replica.CheckEpoch(ctx, t.Attempt.Lease.Epoch); err != nil {
+			return err
+		}
+	}
+	lsn, err := t.log.Start(ctx, t.Relation, old)
 	if err != nil {
 		return err
 	}

@@ -59,19 +59,16 @@ func (g *GroupLog) Published(ctx context.Context, tables []uint32) (found []Publ
 	return found, err
 }
 
-// Start makes a new slot, in place of any old one, and returns the position from which it has every change.
-// The publication must exist, since a slot cannot decode changes from before that.
-func (g *GroupLog) Start(ctx context.Context) (lsn uint64, err error) {
+// Start is Log.Start for a group. The publication must exist, since a slot cannot decode changes from before that.
+func (g *GroupLog) Start(ctx context.Context, old Slot) (lsn uint64, err error) {
 	g.source.makingSlot.Lock()
 	defer g.source.makingSlot.Unlock()
-	slot, err := g.Slot(ctx)
-	if err == nil && !slot.Exists {
-		err = g.CheckRoom(ctx, 1)
+	if !old.Exists {
+		if err := g.CheckRoom(ctx, 1); err != nil {
+			return 0, err
+		}
 	}
-	if err != nil {
-		return 0, err
-	}
-	return g.createSlot(ctx, !slot.Exists, true, false)
+	return g.createSlot(ctx, old, true, false)
 }
 
 // Drop removes the slot, and the publication that Tidemark made for it, if they exist.

@@ -129,9 +129,10 @@ func (s *Source) checkRoom(ctx context.Context, more, spare int) error {
 	})
 }
 
-// Start makes a new slot, in place of any old one, and returns the position from which it has every
-// change. If it fails, it leaves no slot, and no publication that it made.
-func (l *Log) Start(ctx context.Context, r *Relation) (lsn uint64, err error) {
+// Start makes a new slot, and returns the position from which it has every change. If it fails, it leaves no slot or
+// publication that it made. It replaces only the old slot, which the caller saw before it passed the fence: any other
+// may be a newer job's, with changes that no receipt has yet.
+func (l *Log) Start(ctx context.Context, r *Relation, old Slot) (lsn uint64, err error) {
 	l.source.makingSlot.Lock()
 	defer l.source.makingSlot.Unlock()
 	state, err := l.Inspect(ctx, r, true)
@@ -147,13 +148,18 @@ func (l *Log) Start(ctx context.Context, r *Relation) (lsn uint64, err error) {
 	if _, err := l.Mend(ctx, state); err != nil {
 		return 0, err
 	}
-	return l.createSlot(ctx, !state.Exists, false, state.Gap != "")
+	return l.createSlot(ctx, old, false, state.Gap != "")
 }
 
-// createSlot replaces any old slot. A failover slot survives the promotion of a standby that keeps slots in step.
-func (l *Log) createSlot(ctx context.Context, first, failover, madePublication bool) (lsn uint64, err error) {
+var errSlotTaken = fault.New(fault.Fenced, "another job has made the replication slot meanwhile, so this one left it alone",
+	"if that keeps happening, make sure that only one Temporal replicates this table")
+
+// createSlot replaces the old slot, if there was one. A failover slot survives the promotion of a standby that keeps slots in step.
+func (l *Log) createSlot(ctx context.Context, old Slot, failover, madePublication bool) (lsn uint64, err error) {
+	const duplicateObject = "42710"
 	err = l.source.use(ctx, func(conn *pgx.Conn) error {
-		if err := l.dropSlot(ctx, conn); err != nil {
+		_, err := conn.Exec(ctx, dropSlotSQL+" AND $2 AND coalesce(confirmed_flush_lsn - '0/0', 0)::bigint = $3", l.Name, old.Exists, old.Confirmed)
+		if err != nil {
 			return err
 		}
 		observe.Waiting(ctx, "the replication slot is made once open transactions have ended")
@@ -162,13 +168,19 @@ func (l *Log) createSlot(ctx context.Context, first, failover, madePublication b
 		if failover && majorVersion(conn) >= 17 {
 			options = ", failover => true"
 		}
-		err := conn.QueryRow(ctx, "SELECT (lsn - '0/0')::bigint FROM pg_create_logical_replication_slot($1, 'pgoutput'"+options+")", l.Name).Scan(&lsn)
+		err = conn.QueryRow(ctx, "SELECT (lsn - '0/0')::bigint FROM pg_create_logical_replication_slot($1, 'pgoutput'"+options+")", l.Name).Scan(&lsn)
 		if hasCode(err, lockNotAvailable) {
 			return fault.New(fault.Transient, "no replication slot was made, because a transaction on the source stayed open", "let it end, or raise source.lock_timeout")
 		}
+		if hasCode(err, duplicateObject) {
+			return errSlotTaken
+		}
 		return err
 	})
-	if err == nil && first {
+	if errors.Is(err, errSlotTaken) {
+		return 0, err
+	}
+	if err == nil && !old.Exists {
 		// Another worker may have counted at the same time.
 		err = l.CheckRoom(ctx, 0)
 	}
@@ -211,16 +223,16 @@ func (l *Log) alter(ctx context.Context, statements ...string) (now job.Publicat
 	return now, err
 }
 
-func (l *Log) dropSlot(ctx context.Context, conn *pgx.Conn) error {
-	_, err := conn.Exec(ctx, "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = $1 AND database = current_database()", l.Name)
-	return err
-}
+const dropSlotSQL = "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = $1 AND database = current_database()"
 
 // Drop removes the slot and the publication, if they exist.
 func (l *Log) Drop(ctx context.Context) error { return l.drop(ctx, true) }
 
 func (l *Log) drop(ctx context.Context, publication bool) error {
-	err := l.source.use(ctx, func(conn *pgx.Conn) error { return l.dropSlot(ctx, conn) })
+	err := l.source.use(ctx, func(conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, dropSlotSQL, l.Name)
+		return err
+	})
 	if err == nil && publication {
 		_, err = l.alter(ctx, "DROP PUBLICATION IF EXISTS "+l.Name)
 	}

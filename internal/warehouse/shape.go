@@ -39,6 +39,16 @@ func (r *Replica) Shape(ctx context.Context, epoch int64, renames []Rename, hist
 	})
 }
 
+// CheckEpoch is for work outside the target, which no fence stops.
+func (r *Replica) CheckEpoch(ctx context.Context, epoch int64) error {
+	release, err := r.takeTurn(ctx, r.id)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return r.Use(ctx, func(session Session) error { return r.checkEpoch(ctx, session, epoch) })
+}
+
 // checkEpoch fails if a newer attempt has taken an epoch. It is an UPDATE, because a SELECT may miss that commit.
 func (r *Replica) checkEpoch(ctx context.Context, session Session, epoch int64) error {
 	n, err := session.Exec(ctx, fmt.Sprintf("UPDATE %s SET %s = %d WHERE %[2]s = %[3]d", r.fence, r.col("epoch"), epoch))
