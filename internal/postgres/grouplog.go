@@ -71,9 +71,6 @@ func (g *GroupLog) Start(ctx context.Context, old Slot) (lsn uint64, err error) 
 	return g.createSlot(ctx, old, true, false)
 }
 
-// Drop removes the slot, and the publication that Tidemark made for it, if they exist.
-func (g *GroupLog) Drop(ctx context.Context) error { return g.drop(ctx, true) }
-
 // Horizon returns a transaction id above that of every transaction which has written so far.
 func (s *Source) Horizon(ctx context.Context) (xid uint64, err error) {
 	err = s.use(ctx, func(conn *pgx.Conn) (err error) {

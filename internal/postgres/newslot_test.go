@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"context"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -28,8 +29,18 @@ func TestAStaleAttemptLeavesANewerSlotAlone(t *testing.T) {
 	for _, old := range seen {
 		_, err := log.Start(ctx, old)
 		require.ErrorContains(t, err, "another job")
+		cancelled, cancel := context.WithCancel(ctx)
+		cancel()
+		_, err = log.Start(cancelled, old)
+		require.Error(t, err)
 		now, err := log.Slot(ctx)
 		require.NoError(t, err)
 		require.Equal(t, newest.Confirmed, now.Confirmed)
 	}
+
+	elsewhere, err := Open(config.Source{URL: config.NewSecret(pgtest.New(t).URL), MaxConnections: 5}, nil)
+	require.NoError(t, err)
+	defer elsewhere.Close()
+	_, err = elsewhere.GroupLog(log.Name, "").Start(ctx, Slot{})
+	require.ErrorContains(t, err, "run this in that database")
 }
