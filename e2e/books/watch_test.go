@@ -69,6 +69,18 @@ func TestAChangeToASignedMonthAlertsOnceAndIsListed(t *testing.T) {
 	})
 }
 
+func TestTheWatchFollowsARenamedSum(t *testing.T) {
+	r := rig.New(t, rig.DuckDB)
+	r.Exec(invoices)
+	r.Configure(invoiceSettings)
+	r.Sync()
+	r.One(0, "close", "2025-11")
+	r.Exec("ALTER TABLE invoices RENAME amount TO total; UPDATE invoices SET total = 9999 WHERE id = 71000002")
+	r.Configure("columns: {total: {as: amount}}, " + strings.Replace(invoiceSettings, "amount", "total", 1))
+	r.Sync()
+	require.Equal(t, 1, diff(r, 4, "2025-11")[0].Rows)
+}
+
 func TestAcceptedChangesEndTheAlarmAndReachTheNextClose(t *testing.T) {
 	aloneAndInAGroup(t, func(t *testing.T, r *rig.Rig) {
 		worker := signedNovember(r)

@@ -24,6 +24,10 @@ func (t ChangeColumns) apply(r *Receipt) {
 	if l.Unfilled = t.renamed(l.Columns, l.Unfilled); l.Pass != nil {
 		l.Pass.Columns = t.renamed(l.Columns, l.Pass.Columns)
 	}
+	if l.Books.Last != nil {
+		l.Books.Last = new(*l.Books.Last)
+		l.Books.Last.Columns = t.renamed(l.Columns, l.Books.Last.Columns)
+	}
 	l.Columns, l.Relation, l.Scope.History = t.Columns, t.Relation, t.History
 	l.Unfilled, l.Rewrite, l.StaleHashes = append(l.Unfilled, t.Added...), l.Rewrite || t.Stale, l.StaleHashes || t.Dropped
 	if t.Dropped && l.Pass != nil {
