@@ -24,7 +24,7 @@ const AnyZone = "-12:00"
 type Structure struct {
 	Files   string `json:"files"`
 	Columns string `json:"columns"`
-	// Definitions covers views, generated columns and composite types.
+	// Definitions covers views, generated columns, composite types and the key's collation.
 	Definitions string `json:"definitions"`
 	// Labels covers the enum labels up to the one whose oid is LastLabel.
 	Labels    string `json:"labels,omitempty"`

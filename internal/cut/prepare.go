@@ -253,6 +253,8 @@ func (a *attempt) handOut(m *member) {
 	m.out = true
 	if m.facts != nil && m.facts.Facts().NeedsBackfill() {
 		m.restartLog()
+	} else if m.facts != nil && m.table.FromLog && m.facts.Facts().KeyNarrowed() {
+		m.missLog() // Keys of the old type cannot be looked up.
 	}
 	// A reload may start the receipts anew.
 	if m.row.Cut.Standing.Seq > m.seq {

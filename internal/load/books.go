@@ -47,7 +47,7 @@ func TotalsOf(r *postgres.Relation, timezone string) (t schema.Totals, err error
 
 // ScopeOf selects the replica's rows that a close adds up.
 func ScopeOf(r *postgres.Relation, since time.Time) warehouse.Selection {
-	if since.IsZero() {
+	if since.IsZero() || !r.HasTimeCursor() {
 		return warehouse.Selection{}
 	}
 	return warehouse.Selection{Cursor: r.Cursor, Since: r.CursorAt(since)}

@@ -20,7 +20,7 @@ func (t *Table) unseenChange(ctx context.Context) (string, error) {
 	}
 	switch altered := t.structure.Since(was.Structure); {
 	case altered.Redefined:
-		return "a view, a generated column, a composite type or an enum's label has changed", nil
+		return "a view, a generated column, a composite type, an enum's label or the key's collation has changed", nil
 	case altered.Rewritten:
 		return "the table was rewritten by a change to its columns, or replaced", nil
 	case t.Config.FromXmin:

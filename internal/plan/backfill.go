@@ -24,6 +24,9 @@ func FullPass(f TableFacts, step Step) ledger.StartFullPass {
 	}
 	start := ledger.StartFullPass{Table: f.table().ID(), Scope: f.scope(), StaysComplete: pass.Kind == job.Reread && len(ColumnChangesOf(f).Narrowed) == 0}
 	start.OtherRows = pass.Kind != job.Reread || sourceHold(f) != nil || scopeHold(f) != nil
+	if replaced := f.Ledger.Pass; replaced != nil && replaced.Kind == job.ExtendSince {
+		start.Scope.Admit(replaced.From)
+	}
 	if f.sinceChanged() || f.Seq == 0 {
 		start.Scope.Since = f.table().Since
 		start.Scope.Admit(f.admitted())

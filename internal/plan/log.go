@@ -60,7 +60,8 @@ func Slot(f TableFacts, anew bool) ledger.NameSlot {
 	return ledger.NameSlot{Name: f.Log.Name, LSN: f.Ledger.LSN}
 }
 
-// SlotForFullPass is Slot for a pass over the whole table, which keeps a slot only if that has missed nothing.
+// SlotForFullPass is Slot for a pass over the whole table, which keeps a slot only if that has missed nothing,
+// and its keys can still be looked up.
 func SlotForFullPass(f TableFacts) ledger.NameSlot {
-	return Slot(f, slotHold(f) != nil || sourceHold(f) != nil || f.PublicationAltered())
+	return Slot(f, slotHold(f) != nil || sourceHold(f) != nil || f.PublicationAltered() || f.KeyNarrowed())
 }

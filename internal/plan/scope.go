@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidemark-dev/tidemark/config"
 	"github.com/tidemark-dev/tidemark/internal/ledger"
+	"github.com/tidemark-dev/tidemark/internal/schema"
 	"github.com/tidemark-dev/tidemark/job"
 )
 
@@ -30,6 +31,11 @@ func (f TableFacts) scope() ledger.Scope {
 
 func (f TableFacts) keyChanged() bool { return !slices.Equal(f.Ledger.Scope.Key, f.scope().Key) }
 
+// KeyNarrowed reports whether the key's columns may be unable to hold the keys that they had.
+func (f TableFacts) KeyNarrowed() bool {
+	return slices.ContainsFunc(ColumnChangesOf(f).Narrowed, func(pair [2]schema.Column) bool { return slices.Contains(f.scope().Key, pair[1].Name) })
+}
+
 func (f TableFacts) sinceChanged() bool {
 	was, now := f.Ledger.Scope.Since, f.table().Since
 	return !was.At.Equal(now.At) || was.Months != now.Months || was.Age != now.Age
@@ -46,7 +52,9 @@ func (f TableFacts) admitted() time.Time {
 }
 
 func scopeHold(f TableFacts) *job.Hold {
-	if f.refreshes() || f.NeedsBackfill() && f.Replica.Rows == 0 {
+	// The bounds of chunks, and the keys to delete, are of the old key.
+	holdsOldKeys := f.keyChanged() && (f.Ledger.Pass != nil || len(f.Ledger.PendingDeletes) > 0)
+	if f.refreshes() && !holdsOldKeys || f.NeedsBackfill() && f.Replica.Rows == 0 {
 		return nil
 	}
 	was, now := f.Ledger.Scope, f.scope()

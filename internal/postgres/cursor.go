@@ -62,6 +62,11 @@ func (r *Relation) zones(further []string) (zones []*time.Location) {
 	return zones
 }
 
+// HasTimeCursor reports whether `since` can apply. A ledger may still have one after the config has lost both.
+func (r *Relation) HasTimeCursor() bool {
+	return len(r.cursors) > 0 && r.cursors[0].unit != config.Sequence
+}
+
 // CursorAt returns, as canonical text, what an instant is as a cursor in cursor_timezone.
 func (r *Relation) CursorAt(t time.Time) string {
 	c := r.cursors[0]

@@ -48,7 +48,7 @@ func (r *Relation) where(f Filter) string {
 	if f.WrittenSince != nil {
 		terms = append(terms, writtenSince(*f.WrittenSince))
 	}
-	if !f.Since.IsZero() {
+	if !f.Since.IsZero() && r.HasTimeCursor() {
 		terms = append(terms, fmt.Sprintf("(%[1]s >= %[2]s OR %[1]s IS NULL)", ident(r.Table.Cursor), cursorLiteral(r.CursorAt(f.Since))))
 	}
 	if f.Band != "" {

@@ -15,7 +15,8 @@ import (
 )
 
 // structure covers relation $1, its partitions and heirs, the tables behind its views, and the types of
-// their columns. A catalog row's xmin shows a change even if it has been changed back.
+// their columns; and the order of the key $2, by which a pass's chunks are bounded, unless that is the default one.
+// A catalog row's xmin shows a change even if it has been changed back.
 const structure = `
 	WITH RECURSIVE used(oid, child) AS (
 	  SELECT $1::oid, false UNION
@@ -41,6 +42,8 @@ const structure = `
 	  SELECT pg_get_viewdef(oid) FROM relations WHERE relkind = 'v' UNION
 	  SELECT concat(CASE WHEN NOT r.child THEN d.oid END, pg_get_expr(d.adbin, d.adrelid)) FROM relations r JOIN pg_attrdef d ON d.adrelid = r.oid
 	  WHERE (SELECT attgenerated <> '' FROM pg_attribute WHERE attrelid = d.adrelid AND attnum = d.adnum) UNION
+	  SELECT concat(array_position($2::text[], attname::text), ':', attcollation, ':', CASE WHEN atttypid >= 16384 THEN atttypid END) FROM pg_attribute
+	  WHERE attrelid = $1 AND attname::text = ANY ($2) AND attcollation <> 0 AND (attcollation <> 100 OR atttypid >= 16384) UNION
 	  SELECT concat(attrelid, ':', attnum, ':', attname) FROM pg_attribute
 	  WHERE attrelid = ANY (ARRAY(SELECT typrelid FROM pg_type WHERE oid = ANY (ARRAY(SELECT oid FROM types)))) AND attnum > 0),
 	attached AS (
@@ -69,7 +72,7 @@ type Structure struct {
 
 // Structure reads the relation's.
 func (s *Snapshot) Structure(ctx context.Context) (now Structure, err error) {
-	err = s.conn.QueryRow(ctx, structure, s.OID).Scan(&now.Files, &now.Columns, &now.Definitions, &now.labels, &now.versions, &now.attached, &now.attachedBy, &now.columnsBy)
+	err = s.conn.QueryRow(ctx, structure, s.OID, s.KeyNames()).Scan(&now.Files, &now.Columns, &now.Definitions, &now.labels, &now.versions, &now.attached, &now.attachedBy, &now.columnsBy)
 	now.Attached = slices.Compact(append([]int64(nil), now.attachedBy...))
 	if len(now.labels) > 0 {
 		now.LastLabel = now.labels[len(now.labels)-1]
@@ -95,6 +98,7 @@ type Alterations struct {
 	// Rewritten says that a column changed along with the files. VACUUM FULL changes only the files.
 	Rewritten bool
 	// Redefined says that stored rows now read differently: by a view, a generated column, a composite type or a label.
+	// Or they sort differently.
 	Redefined bool
 	// Attached are the existing tables that have become partitions or heirs.
 	Attached []uint32
