@@ -34,6 +34,8 @@ upgrade: build ## Let the last release make state, and continue with this build 
 	@release=$$(scripts/build-release) && TIDEMARK_BIN='$(CURDIR)/bin/tidemark' TIDEMARK_RELEASE_BIN="$$release" \
 		GOGC=400 go test -tags upgrade -ldflags '-s -w' -count=1 -parallel 5 -timeout 20m ./e2e/upgrade $(ARGS)
 
+# A cache shared with another checkout names that one's files, and loses their nolint comments once they are gone.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint-cache
 lint: ## Check formatting, vet, lint, and that workflows are deterministic
 	@scripts/ensure $(LINT_TOOLS)
 	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l $(wildcard */)) && test -z "$$unformatted" || \

@@ -25,7 +25,6 @@ func (t ChangeColumns) apply(r *Receipt) {
 		l.Pass.Columns = t.renamed(l.Columns, l.Pass.Columns)
 	}
 	if l.Books.Last != nil {
-		l.Books.Last = new(*l.Books.Last)
 		l.Books.Last.Columns = t.renamed(l.Columns, l.Books.Last.Columns)
 	}
 	l.Columns, l.Relation, l.Scope.History = t.Columns, t.Relation, t.History

@@ -32,6 +32,9 @@ func (l Ledger) clone() Ledger {
 	if l.Facts != nil {
 		l.Facts = new(*l.Facts)
 	}
+	if l.Books.Last != nil {
+		l.Books.Last = new(*l.Books.Last)
+	}
 	return l
 }
 

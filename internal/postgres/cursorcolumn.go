@@ -50,7 +50,7 @@ func (r *Relation) describeCursors(ctx context.Context, conn *pgx.Conn) error {
 		}
 		r.cursors = append(r.cursors, c)
 	}
-	if table.Since != (config.Since{}) && (r.cursors == nil || r.Sequence != nil) {
+	if table.Since != (config.Since{}) && !r.HasTimeCursor() {
 		return fault.New(fault.Usage, "since needs a cursor that holds a time, and "+table.ID()+" has none", "set `cursor` to such a column, or filter with `where`")
 	}
 	return nil
