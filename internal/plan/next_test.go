@@ -35,3 +35,15 @@ func TestCancellingAComparisonsDeletesLeavesThoseOfASync(t *testing.T) {
 	receipt.Apply(f.Ledger, cancel)
 	require.Equal(t, map[string]int64{ledger.SyncDeletes: 1}, receipt.Ledger.PendingDeletes)
 }
+
+func TestASyncComparesRowsBeforeItMovesTheWatermark(t *testing.T) {
+	for pending, want := range map[job.Level]plan.Step{
+		job.Keys:   {Do: plan.LoadChanges},
+		job.Hashes: {Do: plan.StartComparison, Level: job.Hashes},
+		job.Values: {Do: plan.StartComparison, Level: job.Values},
+	} {
+		f := newWorld(byCursor, 0).facts(job.Job{Request: job.Request{Kind: job.Sync}})
+		f.Ledger.PendingReconcile = pending
+		require.Equal(t, want, plan.NextRead(f), pending)
+	}
+}
