@@ -14,6 +14,7 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/load"
 	"github.com/tidemark-dev/tidemark/internal/observe"
 	"github.com/tidemark-dev/tidemark/internal/plan"
+	"github.com/tidemark-dev/tidemark/internal/postgres"
 	"github.com/tidemark-dev/tidemark/internal/schema"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 	"github.com/tidemark-dev/tidemark/job"
@@ -152,21 +153,28 @@ func (a *attempt) accountForLog(m *member) (change warehouse.ListChange, due boo
 	if standing := m.row.Cut.Standing; standing.Complete {
 		most = min(most, max(standing.Rows, leastPending))
 	}
-	switch covered := a.loads() && !m.out || m.comparedNext; {
-	case covered, log.Incomplete, m.changes.Unlisted, log.Pending+int64(len(m.changes.Keys)) > most:
-		change.Clear = change.Clear || log.Pending > 0
-		log.Incomplete, log.Pending = !covered, 0
-	default:
-		for _, texts := range m.changes.Keys {
-			parts := make([][]byte, len(texts))
-			for i, text := range texts {
-				parts[i] = append([]byte{}, text...)
-			}
-			change.Add = append(change.Add, schema.NewKey(parts))
+	covered := a.loads() && !m.out || m.comparedNext
+	if !covered && !log.Incomplete && !m.changes.Unlisted {
+		if keys := keysOf(m.changes); log.Pending+int64(len(keys)) <= most {
+			change.Add, log.Pending = keys, log.Pending+int64(len(keys))
+			return change, change.Clear || keys != nil
 		}
-		log.Pending += int64(len(change.Add))
 	}
-	return change, change.Clear || change.Add != nil
+	change.Clear = change.Clear || log.Pending > 0
+	log.Incomplete, log.Pending = !covered, 0
+	return change, change.Clear
+}
+
+// keysOf returns each logged key once, as the log spells it.
+func keysOf(changes postgres.Changes) (keys []schema.Key) {
+	for _, texts := range changes.Keys {
+		parts := make([][]byte, len(texts))
+		for i, text := range texts {
+			parts[i] = append([]byte{}, text...)
+		}
+		keys = append(keys, schema.NewKey(parts))
+	}
+	return load.Distinct(keys)
 }
 
 func (a *attempt) noteCommit(ctx context.Context, loaded []*member, receipts []ledger.Receipt) {

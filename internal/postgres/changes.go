@@ -19,7 +19,7 @@ import (
 // Changes is a stretch of the log, reduced to the keys that it touched. The rows themselves are read
 // the ordinary way, so there is no second decoder and no unchanged TOAST value to patch.
 type Changes struct {
-	// Keys are in PostgreSQL's text form.
+	// Keys are in PostgreSQL's text form, and may repeat.
 	Keys [][]string
 	// End is the position up to which the log was read.
 	End uint64
@@ -102,12 +102,13 @@ type decoder struct {
 	room int
 	// places says where the key's columns are in each relation's tuples.
 	places map[uint32][]int
-	seen   map[string]bool
-	xids   []int64
+	// seen is nil until the keys fill the room, since looking each one up takes most of a decoder's time.
+	seen map[string]bool
+	xids []int64
 }
 
 func newDecoder(key []string, room int) *decoder {
-	return &decoder{key: key, room: room, places: map[uint32][]int{}, seen: map[string]bool{}}
+	return &decoder{key: key, room: room, places: map[uint32][]int{}}
 }
 
 func (d *decoder) take(message pglogrepl.Message) {
@@ -140,6 +141,9 @@ func (d *decoder) learn(m *pglogrepl.RelationMessage) {
 
 // note keeps a tuple's key. An unchanged TOAST value in it is taken from the old tuple.
 func (d *decoder) note(relation uint32, row, old tuple) {
+	if len(d.Keys) >= d.room {
+		d.dropRepeats()
+	}
 	parts := make([]string, len(d.key))
 	for i, at := range d.places[relation] {
 		text := row.cell(at)
@@ -153,8 +157,22 @@ func (d *decoder) note(relation uint32, row, old tuple) {
 		}
 		parts[i] = string(text)
 	}
-	if id := strings.Join(parts, "\x00"); !d.seen[id] {
-		d.seen[id] = true
+	if d.seen == nil || !d.repeats(parts) {
 		d.Keys = append(d.Keys, parts)
 	}
+}
+
+// dropRepeats also keeps later ones out.
+func (d *decoder) dropRepeats() {
+	if d.seen == nil {
+		d.seen = map[string]bool{}
+		d.Keys = slices.DeleteFunc(d.Keys, d.repeats)
+	}
+}
+
+func (d *decoder) repeats(parts []string) bool {
+	id := strings.Join(parts, "\x00")
+	was := d.seen[id]
+	d.seen[id] = true
+	return was
 }

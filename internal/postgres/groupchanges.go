@@ -59,7 +59,7 @@ func (c *Cut) decode(ctx context.Context, slot, publication string, tables []Log
 	if err := c.awaitFlush(ctx); err != nil {
 		return s, err
 	}
-	d := newSharedDecoder(tables)
+	d := newSharedDecoder(tables, stretchKeys)
 	err = c.within(ctx, func(tx *transaction) error {
 		// Decoding reads only the catalog, whose locks are brief.
 		if _, err := tx.Exec(ctx, "SET LOCAL lock_timeout = 500"); err != nil {
@@ -132,14 +132,14 @@ func nextXid(ctx context.Context, conn *pgx.Conn) (xid uint64, err error) {
 type sharedDecoder struct {
 	tables     []*decoder
 	byRelation map[uint32][]*decoder
-	keys       int
+	keys, room int
 	end        uint64
 }
 
-func newSharedDecoder(tables []Logged) *sharedDecoder {
-	s := &sharedDecoder{byRelation: map[uint32][]*decoder{}}
+func newSharedDecoder(tables []Logged, room int) *sharedDecoder {
+	s := &sharedDecoder{byRelation: map[uint32][]*decoder{}, room: room}
 	for _, table := range tables {
-		d := newDecoder(table.Key, stretchKeys)
+		d := newDecoder(table.Key, room)
 		s.tables = append(s.tables, d)
 		for _, relation := range table.Relations {
 			s.byRelation[relation] = append(s.byRelation[relation], d)
@@ -167,7 +167,18 @@ func (s *sharedDecoder) take(message pglogrepl.Message) {
 			s.keys += len(d.Keys)
 		}
 	}
-	if s.keys > stretchKeys {
+	if s.keys > s.room {
+		s.makeRoom()
+	}
+}
+
+func (s *sharedDecoder) makeRoom() {
+	s.keys = 0
+	for _, d := range s.tables {
+		d.dropRepeats()
+		s.keys += len(d.Keys)
+	}
+	if s.keys > s.room {
 		largest := slices.MaxFunc(s.tables, func(a, b *decoder) int { return len(a.Keys) - len(b.Keys) })
 		s.keys -= len(largest.Keys)
 		largest.Keys, largest.seen, largest.room, largest.Unlisted = nil, nil, 0, true

@@ -16,7 +16,7 @@ func TestTheKeysOfARowsMessage(t *testing.T) {
 		"an insert":      {"I" + relation + "N" + two + "n" + text("a"), [][]string{{"a"}}},
 		"an empty text":  {"I" + relation + "N" + two + text("x") + text(""), [][]string{{""}}},
 		"a changed key":  {"U" + relation + "K" + two + "n" + text("a") + "N" + two + "u" + text("b"), [][]string{{"b"}, {"a"}}},
-		"a key in TOAST": {"U" + relation + "O" + two + "n" + text("a") + "N" + two + text("x") + "u", [][]string{{"a"}}},
+		"a key in TOAST": {"U" + relation + "O" + two + "n" + text("a") + "N" + two + text("x") + "u", [][]string{{"a"}, {"a"}}},
 		"a delete":       {"D" + relation + "K" + two + "n" + text("a"), [][]string{{"a"}}},
 		"no key":         {"U" + relation + "N" + two + text("x") + "u", nil},
 	} {
