@@ -28,6 +28,8 @@ const (
 	groupBytes = 18 << 20
 	// sampleRows are enough to tell how wide each column is, and that the batch is not a small one.
 	sampleRows = 4096
+	// mostGrowth reaches a whole row group in two steps, so that a cut's many modest batches do not each reserve one.
+	mostGrowth = 8
 	// defaultFileBytes is within the 100 to 250 MB that Snowflake advises, and low in it, so that a COPY
 	// has several files to load side by side.
 	defaultFileBytes = 120_000_000
@@ -183,7 +185,7 @@ func (w *Writer) add(cells [][]byte) error {
 	}
 	w.rows.Add(1)
 	size := d.bytes + 2*len(w.hashes.values) + len(w.originals.values)
-	if d.rows == sampleRows && w.Rows() == sampleRows {
+	if (d.rows == sampleRows || d.rows == sampleRows*mostGrowth) && w.Rows() == int64(d.rows) {
 		w.reserve(size)
 	}
 	if d.rows < w.room && int64(size) < min(groupBytes, w.options.FileBytes) {
@@ -192,9 +194,9 @@ func (w *Writer) add(cells [][]byte) error {
 	return w.flush(false)
 }
 
-// reserve sizes the pages for a whole row group, which growing them step by step would allocate five times over.
+// reserve sizes the pages for many more rows, which growing them step by step would allocate five times over.
 func (w *Writer) reserve(sampleBytes int) {
-	samples := min(w.room/sampleRows, groupBytes/sampleBytes)
+	samples := min(w.room/w.decoder.rows, groupBytes/sampleBytes, mostGrowth)
 	for _, p := range w.pages {
 		p.values = slices.Grow(p.values, len(p.values)*samples)
 	}
