@@ -52,6 +52,22 @@ func TestDuckDBIsCompactedNowAndThen(t *testing.T) {
 	}
 }
 
+func TestDuckDBMergesALargeBatchWithoutStoringOrCompactingIt(t *testing.T) {
+	const stored, large = 1_000_000, 130_000
+	w := onDuckDB(t, snowtest.New(t)).begin()
+	w.load(w.batch("all", 1, stored, 0))
+	w.load(w.batch("some", 2001, 3000, 1))
+	require.NoError(t, w.Release())
+
+	counts := w.load(w.batch("large", 1001, 1000+large, 1)).Counts
+	require.Equal(t, [2]int64{0, large - 1000}, [2]int64{counts.Inserted, counts.Updated})
+	w.requireStanding(3, stored)
+	require.Equal(t, "1000", w.value("SELECT count(*) FROM LANDING.things WHERE _tm_batch = 'some'"))
+	require.Equal(t, "0", w.value("SELECT count(*) FROM "+w.Bronze().String()))
+	rows, _ := w.storage("things")
+	require.Greater(t, rows, stored+100_000, "the replaced rows are still stored")
+}
+
 func TestAFailedCommitLeavesDuckDBsCheckpointsAsTheyWere(t *testing.T) {
 	w := onDuckDB(t, snowtest.New(t))
 	require.NoError(t, w.Use(t.Context(), func(session warehouse.Session) error {

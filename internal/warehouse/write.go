@@ -48,8 +48,11 @@ func (l *load) write(ctx context.Context) error {
 // filesView shows a local session's files as a table.
 var filesView = Name{"main", "_tm_batch"}
 
-// fillBronze sets batchRows. A local target reads the files in place if there are many batches, as in a repair or a
-// cut, since storing them all costs as much as merging them.
+// mostInLocalBronze is the largest batch that a local target stores before it merges it.
+const mostInLocalBronze = 100_000
+
+// fillBronze sets batchRows. A local target reads the files in place if the batch is large or one of many, as in a
+// repair or a cut, since storing them costs as much as merging them.
 func (l *load) fillBronze(ctx context.Context) error {
 	err := observe.Span(ctx, "TRUNCATE", func(ctx context.Context) error {
 		return execAll(ctx, l.session, "TRUNCATE TABLE "+l.bronzeTable.String())
@@ -57,8 +60,8 @@ func (l *load) fillBronze(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	oneOfMany := IsFollowed(ctx) || l.takesEpoch
-	if l.batchRows = l.bronzeTable; oneOfMany && !l.dialect.Traits().Remote && l.batch.Rows.Count > 0 {
+	inPlace := IsFollowed(ctx) || l.takesEpoch || l.batch.Rows.Count > mostInLocalBronze
+	if l.batchRows = l.bronzeTable; inPlace && !l.dialect.Traits().Remote && l.batch.Rows.Count > 0 {
 		l.batchRows = filesView
 	}
 	return l.copyInto(ctx, l.batchRows)

@@ -19,9 +19,6 @@ const (
 
 // compactionIsDue spaces compactions so that the rows replaced between two are about half of those stored, at most.
 func compactionIsDue(c warehouse.CommitSize) bool {
-	if c.Largest >= rowGroupRows {
-		return true // A full row group is not rewritten soon, so it is compressed now.
-	}
 	every := int64(mostPutOff)
 	if c.Followed {
 		every *= followedPerCheckpoint
@@ -33,10 +30,13 @@ func compactionIsDue(c warehouse.CommitSize) bool {
 }
 
 // PlanCompaction implements warehouse.Compactor.
-func (s *session) PlanCompaction(ctx context.Context, c warehouse.CommitSize) error {
-	if !compactionIsDue(c) {
-		return nil
+func (s *session) PlanCompaction(ctx context.Context, c warehouse.CommitSize) (err error) {
+	const compress = "RESET GLOBAL disabled_compression_methods"
+	switch {
+	case compactionIsDue(c):
+		_, err = s.exec(ctx, "RESET GLOBAL max_vacuum_tasks; "+compress)
+	case c.Largest >= rowGroupRows:
+		_, err = s.exec(ctx, compress) // A full row group is not rewritten soon.
 	}
-	_, err := s.exec(ctx, "RESET GLOBAL max_vacuum_tasks; RESET GLOBAL disabled_compression_methods")
 	return err
 }

@@ -221,7 +221,8 @@ func (s *session) Merge(ctx context.Context, m warehouse.Merge) (inserted, updat
 	insert := fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s AS b", m.Replica, warehouse.QuoteAll("", m.Columns), warehouse.QuoteAll("b.", m.Columns), m.From)
 	// Otherwise every row that the join could find has just been deleted.
 	if m.Partial || m.Changed != "" {
-		insert += fmt.Sprintf(" ANTI JOIN %s AS r ON %s", m.Replica, m.On)
+		// Joined directly, all the replica's keys would go into a hash table.
+		insert += fmt.Sprintf(" ANTI JOIN (SELECT r.* FROM %s AS r SEMI JOIN %s AS b ON %s) AS r ON %[3]s", m.Replica, using, m.On)
 	}
 	inserted, err = s.Exec(ctx, insert)
 	if !m.Partial {
