@@ -32,7 +32,7 @@ func (a *Attempt) loadLog(ctx context.Context) (job.Report, error) {
 		if err != nil {
 			return err
 		}
-		a.Lease.Long = isSlow(a.Config, int64(len(changes.Keys)))
+		a.Lease.Long = a.Config.MaxRowsPerSecond > 0 && isSlow(a.Config, changes.Rows())
 		if changes.End >= a.Pass.LSN {
 			a.Batch.Mark = a.Pass.Mark
 		}

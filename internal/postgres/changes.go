@@ -28,6 +28,15 @@ type Changes struct {
 	Unlisted bool
 }
 
+// Rows counts the distinct keys.
+func (c Changes) Rows() int64 {
+	d := decoder{seen: map[string]bool{}}
+	for _, parts := range c.Keys {
+		d.repeats(parts)
+	}
+	return int64(len(d.seen))
+}
+
 // minKeptKeys is how many keys one stretch may hold however small the chunks are.
 const minKeptKeys = 1_000_000
 

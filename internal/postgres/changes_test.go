@@ -43,3 +43,7 @@ func TestOnlyDistinctKeysUseUpTheRoomOfAStretch(t *testing.T) {
 		}
 	}
 }
+
+func TestARowThatChangedTwiceIsOneRow(t *testing.T) {
+	require.EqualValues(t, 2, Changes{Keys: [][]string{{"1", "12"}, {"11", "2"}, {"1", "12"}}}.Rows())
+}
