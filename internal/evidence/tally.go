@@ -19,7 +19,14 @@ func (t Tally) Add(other Tally, times int64) Tally {
 	sum := make(Tally, max(len(t), len(other)))
 	copy(sum, t)
 	for i, figure := range other {
-		sum[i] = sum[i].Add(figure.Mul(decimal.NewFromInt(times)))
+		if times != 1 {
+			figure = figure.Mul(decimal.NewFromInt(times))
+		}
+		// Adding to zero would first bring that to the figure's scale, which costs more than all else.
+		if !sum[i].IsZero() {
+			figure = figure.Add(sum[i])
+		}
+		sum[i] = figure
 	}
 	return sum
 }

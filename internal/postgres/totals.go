@@ -32,7 +32,7 @@ func (r *Relation) TotalsSQL(f Filter, t schema.Totals) string {
 	}
 	cells = append(cells, "count(*)::text")
 	for _, column := range t.Sum {
-		cells = append(cells, "sum(("+column.SelectText+")::numeric)::text")
+		cells = append(cells, "sum(("+column.SelectValue+")::numeric)::text")
 	}
 	return "SELECT " + strings.Join(cells, ", ") + r.from(f) + " GROUP BY " + strings.Join(groups, ", ")
 }

@@ -80,12 +80,14 @@ func (j *journal) add(m move, repaired bool, sign int64) {
 	case m.now == nil:
 		cause = Deleted
 	}
-	for sign, e := range map[int64]*evidence.Entry{-sign: m.old, sign: m.now} {
+	add := func(e *evidence.Entry, sign int64) {
 		if e != nil {
 			at := Movement{e.Day, evidence.LabelKey(e.Labels), cause, repaired}
 			j.lines[at] = j.lines[at].Add(e.Tally(), sign)
 		}
 	}
+	add(m.old, -sign)
+	add(m.now, sign)
 }
 
 // record notes what a statement is about to do. Moves are added up in the target, and only those in closed periods are fetched.
