@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -48,6 +49,8 @@ type bench struct {
 	// round makes each change touch other rows than the last.
 	round int
 
+	// runs is zero if each of the times is a run.
+	runs  int
 	times map[string][]time.Duration
 	// memory and disk are the peaks of any command, in bytes.
 	memory, disk int64
@@ -105,12 +108,25 @@ func (b *bench) timed(name string, work func() (time.Duration, error)) func() er
 	}
 }
 
+// repeats is how often a run does work of a few seconds. A shared machine's speed changes from one second to the next.
+const repeats = 3
+
+// median divides a measurement's times among the runs, in order, and returns the median of the runs' means.
 func (b *bench) median(name string) float64 {
-	times := slices.Sorted(slices.Values(b.times[name]))
-	if len(times) == 0 {
+	times := b.times[name]
+	runs := min(cmp.Or(b.runs, len(times)), len(times))
+	if runs == 0 {
 		return 0
 	}
-	return (times[len(times)/2] + times[(len(times)-1)/2]).Seconds() / 2
+	means := make([]float64, runs)
+	for i := range means {
+		run := times[i*len(times)/runs : (i+1)*len(times)/runs]
+		for _, took := range run {
+			means[i] += took.Seconds() / float64(len(run))
+		}
+	}
+	slices.Sort(means)
+	return (means[runs/2] + means[(runs-1)/2]) / 2
 }
 
 func (b *bench) replica() oracle.DuckDBFile {

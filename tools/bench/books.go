@@ -30,7 +30,7 @@ func (b *bench) measureBooks(runs int) error {
 		twins = append(twins, twin)
 	}
 	plain, summed := twins[0], twins[1]
-	for range runs {
+	for range runs * repeats {
 		var want written
 		if want.Updated, err = b.affect("UPDATE bookings SET fare_amount = fare_amount + 0.01 WHERE " + b.scattered(changes)); err != nil {
 			return err

@@ -111,7 +111,7 @@ func watchMemory(cmd *exec.Cmd) (peak func() int64) {
 		var last int64
 		for now := peakSoFar(cmd); now > 0; now = peakSoFar(cmd) {
 			last = now
-			time.Sleep(20 * time.Millisecond)
+			time.Sleep(50 * time.Millisecond)
 		}
 		result <- last
 	}()

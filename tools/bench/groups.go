@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"runtime"
+	"slices"
 
 	"github.com/tidemark-dev/tidemark/internal/testenv/pgtest"
 	"github.com/tidemark-dev/tidemark/internal/testenv/snowtest"
@@ -31,6 +32,7 @@ func measureGroups(ctx context.Context, cluster *pgtest.Cluster, runs int) error
 		sets = append(sets, m)
 	}
 	usual, small, large := sets[0], sets[1], sets[2]
+	small.runs = runs
 	release, err := usual.onRelease()
 	if err != nil {
 		return err
@@ -42,7 +44,7 @@ func measureGroups(ctx context.Context, cluster *pgtest.Cluster, runs int) error
 				return err
 			}
 		}
-		for _, m := range sets {
+		for _, m := range append(slices.Repeat([]*manyTables{small}, repeats), large, usual) {
 			if err := m.measure(true, idleRuns, nil); err != nil {
 				return err
 			}

@@ -23,7 +23,7 @@ type part struct {
 
 const (
 	// bookingsParts share one table.
-	bookingsParts = "read,backfill,reconcile,window,books,xmin,proof,snowflake"
+	bookingsParts = "read,backfill,reconcile,window,xmin,proof,books,snowflake"
 	parts         = bookingsParts + ",drift,log,groups,growth,ticks,uuid,day"
 )
 
@@ -108,7 +108,7 @@ func measureBookings(ctx context.Context, cluster *pgtest.Cluster, o options) er
 		return err
 	}
 	defer usual.close()
-	if o.release {
+	if usual.runs = o.runs; o.release {
 		if err := usual.addRelease(); err != nil {
 			return err
 		}
@@ -171,11 +171,10 @@ func (b *bench) measure(runs int, parts []string) error {
 			steps = append(steps, slices.Repeat(slices.Insert(round, 0, b.timed(bare, b.bareRead)), runs)...)
 		}
 	}
-	rounds("reconcile", func() error { return b.reconcile("quick", quick) }, func() error { return b.reconcile("hashes", hashes) })
-	rounds("window", b.window)
-	if slices.Contains(parts, "books") {
-		steps = append(steps, func() error { return b.measureBooks(runs) })
+	for range repeats {
+		rounds("reconcile", func() error { return b.reconcile("quick", quick) }, func() error { return b.reconcile("hashes", hashes) })
 	}
+	rounds("window", b.window)
 	if slices.Contains(parts, "xmin") {
 		steps = append(steps, b.backfillForXmin)
 	}
@@ -184,6 +183,10 @@ func (b *bench) measure(runs int, parts []string) error {
 		steps = append(steps, b.backfillForProof)
 	}
 	rounds("proof", b.proofRound)
+	// It comes last, because its many updates would slow the bare read.
+	if slices.Contains(parts, "books") {
+		steps = append(steps, func() error { return b.measureBooks(runs) })
+	}
 	return inTurn(steps...)
 }
 

@@ -19,7 +19,7 @@ func (b *bench) addRelease() error {
 		return fmt.Errorf("build the release: %w", err)
 	}
 	b.release = &bench{
-		ctx: b.ctx, url: b.url, conn: b.conn, rows: b.rows, dir: filepath.Join(b.dir, "release"),
+		ctx: b.ctx, url: b.url, conn: b.conn, rows: b.rows, runs: b.runs, dir: filepath.Join(b.dir, "release"),
 		binary: strings.TrimSpace(string(binary)), label: " (release)", times: map[string][]time.Duration{},
 	}
 	return nil
