@@ -38,7 +38,7 @@ func (r *Replica) ID() string { return r.id }
 // Name is the replica's name in the target.
 func (r *Replica) Name() Name { return r.table }
 
-// Bronze is the table that holds the replica's last batch.
+// Bronze is the table that holds at most the replica's last batch.
 func (r *Replica) Bronze() Name { return r.bronzeTable }
 
 const (

@@ -17,7 +17,7 @@ const (
 	followedPerCheckpoint = 8
 )
 
-// compactionIsDue spaces compactions so that the rows replaced between two are about half of those stored, at most.
+// compactionIsDue spaces compactions so that commits of this size replace at most half of the stored rows between two.
 func compactionIsDue(c warehouse.CommitSize) bool {
 	every := int64(mostPutOff)
 	if c.Followed {
