@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -46,13 +47,25 @@ func (s *Snapshot) HasDenseKeys(ctx context.Context, f Filter, rows int64) (bool
 	if !slices.Contains([]string{"smallint", "integer", "bigint"}, key.SourceType) || !key.Type.Kind.IsInteger() || !key.Type.Holds(schema.Type{Kind: key.Wire}) {
 		return false, nil
 	}
-	query := fmt.Sprintf("SELECT coalesce((max(%[1]s)::bigint >> 6) - (min(%[1]s)::bigint >> 6), 0) FROM %[2]s WHERE TRUE", ident(key.Source), s.name())
-	for _, term := range s.inRange(f) {
-		query += " AND " + term
+	most := min(mostBlocks, rows/leastPerBlock)
+	// A few keys may lie far from the rest, as after a sequence has been moved. Each of those may take a block.
+	for _, outliers := range []int64{0, most / 8} {
+		if blocks, err := s.blocksBetween(ctx, f, outliers); err != nil || blocks+2*outliers <= most {
+			return err == nil, err
+		}
 	}
-	var blocks int64
-	err := s.conn.QueryRow(ctx, query, pgx.QueryExecModeExec).Scan(&blocks)
-	return blocks <= min(mostBlocks, rows/leastPerBlock), err
+	return false, nil
+}
+
+// blocksBetween counts the blocks that a range's keys span, without some of the least and the greatest.
+func (s *Snapshot) blocksBetween(ctx context.Context, f Filter, skipped int64) (blocks int64, err error) {
+	key := ident(s.KeyNames()[0])
+	end := func(direction string) string {
+		return fmt.Sprintf("((SELECT %[1]s FROM %[2]s WHERE %[3]s ORDER BY %[1]s %[4]s OFFSET %[5]d LIMIT 1)::bigint >> 6)",
+			key, s.name(), strings.Join(append(s.inRange(f), "TRUE"), " AND "), direction, skipped)
+	}
+	err = s.conn.QueryRow(ctx, "SELECT coalesce("+end("DESC")+" - "+end("ASC")+", 0)", pgx.QueryExecModeExec).Scan(&blocks)
+	return blocks, err
 }
 
 // KeyBlocks reads the selected rows' keys, and sweeps them in the same scan unless the baseline is zero.
