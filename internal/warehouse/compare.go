@@ -49,10 +49,10 @@ func (r *Replica) hashOf(column string) string {
 // Buckets summarises a stored hash column into n buckets, by each hash modulo n, which is a power of two.
 func (r *Replica) Buckets(ctx context.Context, s Selection, column string, n int) ([]Bucket, error) {
 	where, args := r.where(s)
-	statement := fmt.Sprintf("SELECT COUNT(*), %s, %s FROM (SELECT %s AS h FROM %s AS r WHERE %s) AS x GROUP BY %[2]s",
+	from := fmt.Sprintf("(SELECT COUNT(*) AS n, %s AS total, %s AS place FROM (SELECT %s AS h FROM %s AS r WHERE %s) AS x GROUP BY %[2]s) AS b",
 		r.sumOf("x.h"), r.dialect.LowBits("x.h", uint64(n)), r.hashOf(column), r.table, where)
 	buckets := make([]Bucket, n)
-	return buckets, r.query(ctx, statement, args, func(row [][]byte) error {
+	return buckets, r.stream(ctx, "CAST(b.n AS VARCHAR), CAST(b.total AS VARCHAR), CAST(b.place AS VARCHAR)", from, args, func(row [][]byte) error {
 		at, err := parseInt(row[2])
 		if err == nil {
 			buckets[at], err = parseBucket(row)

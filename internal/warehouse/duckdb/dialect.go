@@ -84,8 +84,16 @@ func (dialect) Day(expr string, t schema.Type, columnZone, zone string) string {
 	return "CAST(" + expr + " AS DATE)"
 }
 
+// smallBits is the width of the largest type by which DuckDB may group in an array, with no hash table.
+const smallBits = 16
+
 // LowBits avoids MOD, whose division of a 128-bit sum costs as much as the scan.
-func (dialect) LowBits(expr string, n uint64) string { return fmt.Sprintf("(%s & %d)", expr, n-1) }
+func (dialect) LowBits(expr string, n uint64) string {
+	if n <= 1<<smallBits {
+		return fmt.Sprintf("CAST(%s & %d AS USMALLINT)", expr, n-1)
+	}
+	return fmt.Sprintf("(%s & %d)", expr, n-1)
+}
 
 func (dialect) KeyRows(width int) string {
 	columns := "e.n AS n, e.t AS t"

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -198,6 +199,8 @@ func (t *Target) dsn(path string) string {
 		"enable_external_file_cache": {"false"},
 		// Asking for a table that is not there yet would otherwise search every schema for a name like it.
 		"catalog_error_max_schemas": {"0"},
+		// One more bit is for NULL.
+		"perfect_ht_threshold": {strconv.Itoa(smallBits + 1)},
 		// See PlanCompaction.
 		"max_vacuum_tasks":             {"0"},
 		"disabled_compression_methods": {"fsst"},
