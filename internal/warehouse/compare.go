@@ -52,12 +52,15 @@ func (r *Replica) Buckets(ctx context.Context, s Selection, column string, n int
 	from := fmt.Sprintf("(SELECT COUNT(*) AS n, %s AS total, %s AS place FROM (SELECT %s AS h FROM %s AS r WHERE %s) AS x GROUP BY %[2]s) AS b",
 		r.sumOf("x.h"), r.dialect.LowBits("x.h", uint64(n)), r.hashOf(column), r.table, where)
 	buckets := make([]Bucket, n)
-	return buckets, r.stream(ctx, "CAST(b.n AS VARCHAR), CAST(b.total AS VARCHAR), CAST(b.place AS VARCHAR)", from, args, func(row [][]byte) error {
-		at, err := parseInt(row[2])
-		if err == nil {
-			buckets[at], err = parseBucket(row)
-		}
-		return err
+	return buckets, restarting(func() error {
+		clear(buckets)
+		return r.stream(ctx, "CAST(b.n AS VARCHAR), CAST(b.total AS VARCHAR), CAST(b.place AS VARCHAR)", from, args, func(row [][]byte) error {
+			at, err := parseInt(row[2])
+			if err == nil {
+				buckets[at], err = parseBucket(row)
+			}
+			return err
+		})
 	})
 }
 

@@ -43,6 +43,40 @@ func (s gatheringSession) Query(ctx context.Context, statement string, args []st
 	})
 }
 
+// recovering ends its first stream with ErrRecovered, after all the rows.
+type recovering struct {
+	warehouse.Target
+	streams int
+}
+
+type recoveringSession struct {
+	warehouse.Session
+	target *recovering
+}
+
+func (r *recovering) Session(ctx context.Context) (warehouse.Session, error) {
+	session, err := r.Target.Session(ctx)
+	return recoveringSession{session, r}, err
+}
+
+func (s recoveringSession) Stream(ctx context.Context, texts, from string, args []string, readers []warehouse.RowReader) error {
+	err := s.Session.(warehouse.Streamer).Stream(ctx, texts, from, args, readers)
+	if s.target.streams++; err == nil && s.target.streams == 1 {
+		return warehouse.ErrRecovered
+	}
+	return err
+}
+
+func TestBucketsAreSummedAgainAfterTheTargetRecovers(t *testing.T) {
+	target := &recovering{Target: duckdb.Open(duckdb.Options{Path: filepath.Join(t.TempDir(), "replica.duckdb")})}
+	w := newWorker(t, snowtest.New(t), target).begin()
+	w.load(w.batch("all", 1, 5, 1)) // Each row's key hash is its id.
+	buckets, err := w.Buckets(t.Context(), warehouse.Selection{}, schema.KeyHashColumn, 2)
+	require.NoError(t, err)
+	require.Equal(t, []warehouse.Bucket{{Count: 2, Sum: 2 + 4}, {Count: 3, Sum: 1 + 3 + 5}}, buckets)
+	require.Equal(t, 2, target.streams)
+}
+
 func TestBucketsOfAnySizeAndNumberAreStreamed(t *testing.T) {
 	const rows = 50_000
 	target := &gathering{Target: duckdb.Open(duckdb.Options{Path: filepath.Join(t.TempDir(), "replica.duckdb")})}

@@ -17,7 +17,7 @@ const maxRestarts = 20
 func (r *Replica) Values(ctx context.Context, s Selection, begin func() ([]RowReader, error)) error {
 	where, args := r.where(s)
 	texts, from := r.texts(r.layout.Columns), r.table.String()+" AS r WHERE "+where
-	for restarts := 0; ; restarts++ {
+	return restarting(func() error {
 		readers, err := begin()
 		if err != nil {
 			return err
@@ -25,8 +25,14 @@ func (r *Replica) Values(ctx context.Context, s Selection, begin func() ([]RowRe
 		for i := range readers {
 			readers[i] = r.canonically(readers[i])
 		}
-		err = r.stream(ctx, texts, from, args, readers...)
-		if !errors.Is(err, ErrRecovered) || restarts == maxRestarts {
+		return r.stream(ctx, texts, from, args, readers...)
+	})
+}
+
+// restarting repeats a read that the target's recovery has ended.
+func restarting(read func() error) error {
+	for restarts := 0; ; restarts++ {
+		if err := read(); !errors.Is(err, ErrRecovered) || restarts == maxRestarts {
 			return err
 		}
 	}
