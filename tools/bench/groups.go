@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"runtime"
 	"slices"
 
 	"github.com/tidemark-dev/tidemark/internal/testenv/pgtest"
@@ -29,10 +28,9 @@ func measureGroups(ctx context.Context, cluster *pgtest.Cluster, runs int) error
 			return err
 		}
 		defer m.close()
-		sets = append(sets, m)
+		m.runs, sets = runs, append(sets, m)
 	}
 	usual, small, large := sets[0], sets[1], sets[2]
-	small.runs = runs
 	release, err := usual.onRelease()
 	if err != nil {
 		return err
@@ -50,7 +48,7 @@ func measureGroups(ctx context.Context, cluster *pgtest.Cluster, runs int) error
 			}
 		}
 	}
-	fmt.Printf("\nTables of %d rows into DuckDB, worker running, %d cores, medians of %d runs; every result was checked against the source\n", rowsPerTable, runtime.NumCPU(), runs)
+	fmt.Printf("\nTables of %d rows into DuckDB, worker running, %s\n", rowsPerTable, method(runs))
 	fmt.Println("\n| 200 tables | The release, ungrouped, once | One group | Ratio |\n| --- | --: | --: | --- |")
 	printRatio(firstOfMany, release, usual, 0.25, 0.1)
 	printRatio(idleOfMany, release, usual, 0.04, 0.01)

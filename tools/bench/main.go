@@ -38,7 +38,7 @@ type options struct {
 func main() {
 	var o options
 	flag.IntVar(&o.rows, "rows", 5_000_000, "bookings in the table")
-	flag.IntVar(&o.runs, "runs", 3, "runs of each measurement, of which the median is shown")
+	flag.IntVar(&o.runs, "runs", 3, "runs of each measurement, of which the median is shown; a run that repeats some work counts its mean")
 	flag.IntVar(&o.largeRows, "large", 0, "also backfill and sync a table of this many rows, once, such as 50000000")
 	flag.StringVar(&o.source, "source", "", "superuser `URL` of a scratch database that has the bookings already; they will be changed")
 	flag.StringVar(&o.largeSource, "large-source", "", "the same, for -large")

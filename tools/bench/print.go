@@ -18,8 +18,12 @@ func verdict(figure, must, aim float64) string {
 	}
 }
 
+func method(runs int) string {
+	return fmt.Sprintf("%d cores, medians of %d runs (a run that repeats some work counts its mean); every result was checked against the source", runtime.NumCPU(), runs)
+}
+
 func (b *bench) print(runs int) {
-	fmt.Printf("\n%d rows, %d cores, medians of %d runs; every result was checked against the source\n\n", b.rows, runtime.NumCPU(), runs)
+	fmt.Printf("\n%d rows, %s\n\n", b.rows, method(runs))
 	fmt.Println("| Work | Time | Against its baseline |\n| --- | --: | --- |")
 	for _, row := range []struct {
 		name, baseline, short string
