@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -20,7 +21,7 @@ const (
 	maxColumns = 1600
 )
 
-var plausibleKey = regexp.MustCompile(`^[\pL\d_. -]{1,63}$`)
+var plausibleKey = regexp.MustCompile(`^[\pL\d_. -]+$`)
 
 func tooDeep(at place) error {
 	return at.refuse(fmt.Sprintf("values are nested more than %d deep", maxDepth),
@@ -128,7 +129,7 @@ func (n *node) asList() []*node {
 
 // describe names a key in a message, unless it may be a piece of a secret.
 func (e entry) describe() string {
-	if e.stray || !plausibleKey.MatchString(e.key) {
+	if e.stray || utf8.RuneCountInString(e.key) > 63 || !plausibleKey.MatchString(e.key) {
 		return "a key"
 	}
 	return fmt.Sprintf("the key %q", e.key)

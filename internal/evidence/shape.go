@@ -5,17 +5,22 @@ import (
 	"math/big"
 	"regexp"
 	"slices"
+	"strings"
 )
 
-// No database gives a sum of this many digits, and a damaged file must not be slow to read.
-var plainDecimal = regexp.MustCompile(`^-?(?:\d{1,1000}(?:\.\d{0,1000})?|\.\d{1,1000})$`)
+// No database gives a sum of this many digits, and a damaged file must not be slow to read. The bound is not in the
+// pattern, which would then take every command some milliseconds to compile.
+const mostDigits = 1000
+
+var plainDecimal = regexp.MustCompile(`^-?(?:\d+(?:\.\d*)?|\.\d+)$`)
 
 // Exact reads a figure. An empty one is the sum of no values.
 func Exact(text string) (*big.Rat, bool) {
 	if text == "" {
 		return new(big.Rat), true
 	}
-	if !plainDecimal.MatchString(text) {
+	whole, fraction, _ := strings.Cut(strings.TrimPrefix(text, "-"), ".")
+	if max(len(whole), len(fraction)) > mostDigits || !plainDecimal.MatchString(text) {
 		return nil, false
 	}
 	return new(big.Rat).SetString(text)
