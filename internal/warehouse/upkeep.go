@@ -22,8 +22,10 @@ type Compactor interface {
 type CommitSize struct {
 	// Seq numbers the commits of one table or group.
 	Seq int64
-	// Rows are those of all its batches, and Largest those of one. Stored are those that their replicas have.
-	Rows, Largest, Stored int64
+	// Rows are those of all its batches, and Appended those that replace none. Stored are those that their replicas have.
+	Rows, Appended, Stored int64
+	// Bytes is the size of the batches' files.
+	Bytes int64
 	// Followed says that its job follows it with more.
 	Followed bool
 }
@@ -37,7 +39,10 @@ func planCompaction(ctx context.Context, session Session, loads ...*load) error 
 	size := CommitSize{Seq: loads[0].receipt.Seq, Followed: IsFollowed(ctx)}
 	for _, l := range loads {
 		size.Rows += l.batch.Rows.Count
-		size.Largest = max(size.Largest, l.batch.Rows.Count)
+		if l.batch.Mode == Append {
+			size.Appended += l.batch.Rows.Count
+		}
+		size.Bytes += l.batch.Rows.Read.Bytes
 		size.Stored += l.receipt.Ledger.Rows
 	}
 	return compactor.PlanCompaction(ctx, size)

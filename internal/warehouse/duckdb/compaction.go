@@ -15,10 +15,15 @@ const (
 	mostPutOff = 16
 	// followedPerCheckpoint is about how many commits that are followed by more share one checkpoint.
 	followedPerCheckpoint = 8
+	// A batch is worth FSST from these sizes on. For short texts it takes a tenth of a backfill's time.
+	wideRowBytes, largeBatchBytes = 256, 4 << 20
 )
 
 // compactionIsDue spaces compactions so that commits of this size replace at most half of the stored rows between two.
 func compactionIsDue(c warehouse.CommitSize) bool {
+	if c.Appended == c.Rows && c.Rows >= rowGroupRows {
+		return false // It leaves full row groups, and no replaced row.
+	}
 	every := int64(mostPutOff)
 	if c.Followed {
 		every *= followedPerCheckpoint
@@ -35,8 +40,8 @@ func (s *session) PlanCompaction(ctx context.Context, c warehouse.CommitSize) (e
 	switch {
 	case compactionIsDue(c):
 		_, err = s.exec(ctx, "RESET GLOBAL max_vacuum_tasks; "+compress)
-	case c.Largest >= rowGroupRows:
-		_, err = s.exec(ctx, compress) // A full row group is not rewritten soon.
+	case c.Bytes >= max(largeBatchBytes, c.Rows*wideRowBytes):
+		_, err = s.exec(ctx, compress)
 	}
 	return err
 }

@@ -148,8 +148,8 @@ func (t *Target) connect(ctx context.Context) (*driver.Conn, error) {
 		if err != nil {
 			return nil, errors.Join(err, unlink())
 		}
-		// The time zone cannot go in the DSN, which is read before its extension has loaded.
-		if err := setGlobal(ctx, database, "TimeZone", "UTC"); err != nil {
+		// The DSN is read before the time zone's extension has loaded, and drops a setting of compression.
+		if err := errors.Join(setGlobal(ctx, database, "TimeZone", "UTC"), setGlobal(ctx, database, "disabled_compression_methods", "fsst")); err != nil {
 			return nil, errors.Join(err, database.Close(), unlink())
 		}
 		t.database, t.unlink = database, unlink
@@ -202,8 +202,7 @@ func (t *Target) dsn(path string) string {
 		// One more bit is for NULL.
 		"perfect_ht_threshold": {strconv.Itoa(smallBits + 1)},
 		// See PlanCompaction.
-		"max_vacuum_tasks":             {"0"},
-		"disabled_compression_methods": {"fsst"},
+		"max_vacuum_tasks": {"0"},
 	}
 	if t.options.ReadOnly {
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
