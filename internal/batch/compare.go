@@ -18,6 +18,9 @@ type Digest struct {
 	Cells [][]byte
 }
 
+// IntegerKey returns a key that is one integer column.
+func (d Digest) IntegerKey() int64 { return readInteger(d.RawKey[1:]) }
+
 // IntegerHasher hashes a key that is one integer column.
 type IntegerHasher struct{ seed uint64 }
 

@@ -49,7 +49,7 @@ func (s *Snapshot) HasDenseKeys(ctx context.Context, f Filter, rows int64) (bool
 	}
 	most := min(mostBlocks, rows/leastPerBlock)
 	// A few keys may lie far from the rest, as after a sequence has been moved. Each of those may take a block.
-	for _, outliers := range []int64{0, most / 8} {
+	for _, outliers := range []int64{0, most / 4} {
 		if blocks, err := s.blocksBetween(ctx, f, outliers); err != nil || blocks+2*outliers <= most {
 			return err == nil, err
 		}

@@ -22,7 +22,7 @@ func TestKeysAreDenseDespiteAFewFarOnes(t *testing.T) {
 	}{
 		"consecutive": {"i", true},
 		"far_ends":    {"CASE WHEN i <= 100 THEN -9e18 + i * 1000 WHEN i > 6300 THEN 9e18 + i * 1000 ELSE i END", true},
-		"many_far":    {"CASE WHEN i > 6000 THEN i * 1000 ELSE i END", false},
+		"many_far":    {"CASE WHEN i > 5500 THEN i * 1000 ELSE i END", false},
 		"sparse":      {"i * 100", false},
 	} {
 		db.Exec(t, "CREATE TABLE "+name+" (id bigint PRIMARY KEY); INSERT INTO "+name+" SELECT "+c.key+" FROM generate_series(1, 6400) i")

@@ -91,7 +91,7 @@ func (f *finder) verify(ctx context.Context, filter postgres.Filter, c job.Compa
 		}
 	}
 	// A sweep names every row that was written, and a sync has loaded nearly all of those.
-	f.TotalsFirst = f.sweeps(c) && f.Replica.Dialect().Traits().Remote
+	f.TotalsFirst = f.sweeps(c) && !f.isLocal()
 	return f.VerifyKeys(ctx, suspects)
 }
 

@@ -34,6 +34,13 @@ func (f *finder) scanHashes(ctx context.Context, filter postgres.Filter, c job.C
 		return f.scanKeys(ctx, filter, c, found)
 	}
 	layout, target := f.Snapshot.Layout, f.stored(filter, schema.HashColumn, bucketsFor(c, rowsPerBucket))
+	if f.isLocal() {
+		if dense, err := f.hasDenseKeys(ctx, filter, c); err != nil {
+			return err
+		} else if dense {
+			return f.matchRows(ctx, filter, found)
+		}
+	}
 	source, err := f.newSet(layout, target)
 	if err != nil {
 		return err
@@ -52,9 +59,12 @@ func (f *finder) scanKeys(ctx context.Context, filter postgres.Filter, c job.Com
 	if f.sweeps(c) && !f.Snapshot.IsView {
 		from, layout = c.From, f.Snapshot.SweptKeys(c.From)
 	}
-	dense, err := f.Snapshot.HasDenseKeys(ctx, filter, c.Rows/int64(c.Ranges))
+	dense, err := f.hasDenseKeys(ctx, filter, c)
 	if err != nil {
 		return err
+	}
+	if dense && f.isLocal() {
+		return f.matchKeys(ctx, filter, from, found)
 	}
 	if dense {
 		source := &denseKeys{hasher: batch.NewIntegerHasher(layout.Columns[0]), buckets: make([]warehouse.Bucket, target.n)}
@@ -80,6 +90,12 @@ func (f *finder) scanKeys(ctx context.Context, filter postgres.Filter, c job.Com
 			return source.Add(d.Key, d.RawKey)
 		})
 	})
+}
+
+func (f *finder) isLocal() bool { return !f.Replica.Dialect().Traits().Remote }
+
+func (f *finder) hasDenseKeys(ctx context.Context, filter postgres.Filter, c job.Comparison) (bool, error) {
+	return f.Snapshot.HasDenseKeys(ctx, filter, c.Rows/int64(c.Ranges))
 }
 
 func (f *finder) newSet(layout schema.Layout, target *storedHashes) (*diff.Set, error) {

@@ -16,7 +16,17 @@ import (
 // Stream implements warehouse.Streamer. The driver would keep the whole result in memory and allocate every cell
 // of it, so the statement passes its rows to a function of ours instead.
 func (s *session) Stream(ctx context.Context, texts, from string, args []string, readers []warehouse.RowReader) error {
-	to := &recipient{idle: make(chan warehouse.RowReader, len(readers))}
+	var each []chunkReader
+	for _, reader := range readers {
+		each = append(each, func(chunk *driver.DataChunk) error { return eachRow(chunk, reader) })
+	}
+	return s.stream(ctx, texts, from, args, each...)
+}
+
+type chunkReader func(*driver.DataChunk) error
+
+func (s *session) stream(ctx context.Context, selected, from string, args []string, readers ...chunkReader) error {
+	to := &recipient{idle: make(chan chunkReader, len(readers))}
 	for _, reader := range readers {
 		to.idle <- reader
 	}
@@ -28,7 +38,7 @@ func (s *session) Stream(ctx context.Context, texts, from string, args []string,
 		if err != nil {
 			return err
 		}
-		statement, args := inline(fmt.Sprintf("SELECT count(%s(%s)) FROM %s", function, texts, from), args)
+		statement, args := inline(fmt.Sprintf("SELECT count(%s(%s)) FROM %s", function, selected, from), args)
 		_, err = s.conn.ExecContext(context.WithValue(ctx, recipientKey{}, to), statement, named(args))
 		return err
 	})
@@ -48,9 +58,9 @@ func (t *Target) registerReceiver(ctx context.Context) (string, error) {
 	if t.receiver != "" {
 		return t.receiver, nil
 	}
-	text, textErr := driver.NewTypeInfo(driver.TYPE_VARCHAR)
+	argument, argumentErr := driver.NewTypeInfo(driver.TYPE_ANY)
 	result, resultErr := driver.NewTypeInfo(driver.TYPE_BOOLEAN)
-	if err := errors.Join(textErr, resultErr); err != nil {
+	if err := errors.Join(argumentErr, resultErr); err != nil {
 		return "", err
 	}
 	// The wrapper hides the connector's Close, which would close the database.
@@ -62,7 +72,7 @@ func (t *Target) registerReceiver(ctx context.Context) (string, error) {
 	}
 	defer conn.Close()
 	name := fmt.Sprint("_tm_receive_", receivers.Add(1))
-	config := driver.ScalarFuncConfig{VariadicTypeInfo: text, ResultTypeInfo: result, Volatile: true, SpecialNullHandling: true}
+	config := driver.ScalarFuncConfig{VariadicTypeInfo: argument, ResultTypeInfo: result, Volatile: true, SpecialNullHandling: true}
 	if err := driver.RegisterScalarUDF(conn, name, &receiver{config}); err != nil {
 		return "", err
 	}
@@ -93,7 +103,7 @@ func (r *receiver) Executor() driver.ScalarFuncExecutor {
 
 // recipient shares one statement's readers among DuckDB's threads.
 type recipient struct {
-	idle    chan warehouse.RowReader
+	idle    chan chunkReader
 	started atomic.Bool
 	// err is kept here, because DuckDB passes on only an error's text.
 	err atomic.Pointer[error]
@@ -107,7 +117,7 @@ func (r *recipient) receive(chunk *driver.DataChunk) error {
 	if r.started.Store(true); r.err.Load() != nil {
 		return errStopped
 	}
-	if err := eachRow(chunk, reader); err != nil {
+	if err := reader(chunk); err != nil {
 		r.err.CompareAndSwap(nil, &err)
 		return errStopped
 	}
