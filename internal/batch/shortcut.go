@@ -19,6 +19,7 @@ const (
 	uuidBytes
 	timestamp
 	date
+	fixedPoint
 )
 
 var shortcuts = map[schema.Kind]shortcut{
@@ -32,6 +33,8 @@ func shortcutFor(c schema.Column) shortcut {
 		return 0
 	case c.SourceType == mapping.PaddedText && c.Wire == schema.Text:
 		return paddedText
+	case c.Wire == schema.Decimal && c.Type.Precision > 0:
+		return fixedPoint
 	}
 	return shortcuts[c.Wire]
 }
@@ -67,6 +70,13 @@ func (d *decoder) hashUsual(cells [][]byte) bool {
 		case date:
 			days := int64(int32(binary.BigEndian.Uint32(cell)))
 			hash, usual = hashWord(uint64((days+epochDays)*microsPerDay), c.seed), days >= firstDay && days < endDay
+		case fixedPoint:
+			if !numeric(cell).valid() {
+				return false
+			}
+			var n decimal
+			n, usual = numeric(cell).decimal(c.Type.Precision-c.Type.Scale, c.Type.Scale)
+			hash = hashDecimal(n, c.seed)
 		default:
 			var result outcome
 			c.reset()
