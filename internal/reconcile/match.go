@@ -30,16 +30,21 @@ func (f *finder) matchKeys(ctx context.Context, filter postgres.Filter, from job
 	}
 	unmatched, rows := make(map[int64]uint64, len(blocks)), 0
 	for _, b := range blocks {
-		unmatched[b.First], rows = b.Present, rows+bits.OnesCount64(b.Present)
+		rows += bits.OnesCount64(b.Present)
 		report(b.First, b.Written, true, found)
 	}
 	observe.Progress(ctx, int64(rows))
-	err = f.Replica.KeyBlocks(ctx, f.selection(filter), func(b warehouse.KeyBlock) {
+	begin := func() {
+		for _, b := range blocks {
+			unmatched[b.First] = b.Present
+		}
+	}
+	err = f.Replica.KeyBlocks(ctx, f.selection(filter), begin, func(b warehouse.KeyBlock) {
 		switch {
 		case b.NoKey:
 			found(nullKey, false)
 		case b.Irregular:
-			report(b.First, b.Present, false, found)
+			report(b.First, b.Present, false, found) // Looking them all up shows which it is.
 		default:
 			report(b.First, b.Present&^unmatched[b.First], false, found)
 		}
@@ -58,9 +63,9 @@ func (f *finder) matchKeys(ctx context.Context, filter postgres.Filter, from job
 
 // hashBlock is the source's rows among 64 consecutive keys.
 type hashBlock struct {
-	// unmatched has a bit for each row that the replica has not shown.
-	unmatched uint64
-	hashes    [64]int64
+	// present has a bit for each row, and unmatched for each that the replica has not shown.
+	present, unmatched uint64
+	hashes             [64]int64
 }
 
 // hashBlocks finds blocks by their first key.
@@ -90,14 +95,19 @@ func (f *finder) matchRows(ctx context.Context, filter postgres.Filter, found fu
 			b = &hashBlock{}
 			source.all[key&^63] = b
 		}
-		b.unmatched, b.hashes[key&63] = b.unmatched|1<<(key&63), d.Row
+		b.present, b.hashes[key&63] = b.present|1<<(key&63), d.Row
 		f.scanned++
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	err = f.Replica.KeyedHashes(ctx, f.selection(filter), func(row warehouse.KeyedHash) {
+	begin := func() {
+		for _, b := range source.all {
+			b.unmatched = b.present
+		}
+	}
+	err = f.Replica.KeyedHashes(ctx, f.selection(filter), begin, func(row warehouse.KeyedHash) {
 		b, bit := source.of(row.Key), uint64(1)<<(row.Key&63)
 		switch {
 		case !row.HasKey:

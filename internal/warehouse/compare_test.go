@@ -43,7 +43,7 @@ func (s gatheringSession) Query(ctx context.Context, statement string, args []st
 	})
 }
 
-// recovering ends its first stream with ErrRecovered, after all the rows.
+// recovering ends every other stream with ErrRecovered, after all the rows.
 type recovering struct {
 	warehouse.Target
 	streams int
@@ -60,21 +60,40 @@ func (r *recovering) Session(ctx context.Context) (warehouse.Session, error) {
 }
 
 func (s recoveringSession) Stream(ctx context.Context, texts, from string, args []string, readers []warehouse.RowReader) error {
-	err := s.Session.(warehouse.Streamer).Stream(ctx, texts, from, args, readers)
-	if s.target.streams++; err == nil && s.target.streams == 1 {
+	return s.ended(s.Session.(warehouse.Streamer).Stream(ctx, texts, from, args, readers))
+}
+
+func (s recoveringSession) KeyedHashes(ctx context.Context, key, hash, from string, args []string, each func(warehouse.KeyedHash)) error {
+	return s.ended(s.Session.(warehouse.IntegerKeyReader).KeyedHashes(ctx, key, hash, from, args, each))
+}
+
+func (s recoveringSession) KeyBlocks(ctx context.Context, key, keyHash, from string, args []string, each func(warehouse.KeyBlock)) error {
+	return s.ended(s.Session.(warehouse.IntegerKeyReader).KeyBlocks(ctx, key, keyHash, from, args, each))
+}
+
+func (s recoveringSession) ended(err error) error {
+	if s.target.streams++; err == nil && s.target.streams%2 == 1 {
 		return warehouse.ErrRecovered
 	}
 	return err
 }
 
-func TestBucketsAreSummedAgainAfterTheTargetRecovers(t *testing.T) {
+func TestKeysAndHashesAreReadAgainAfterTheTargetRecovers(t *testing.T) {
 	target := &recovering{Target: duckdb.Open(duckdb.Options{Path: filepath.Join(t.TempDir(), "replica.duckdb")})}
 	w := newWorker(t, snowtest.New(t), target).begin()
 	w.load(w.batch("all", 1, 5, 1)) // Each row's key hash is its id.
 	buckets, err := w.Buckets(t.Context(), warehouse.Selection{}, schema.KeyHashColumn, 2)
 	require.NoError(t, err)
 	require.Equal(t, []warehouse.Bucket{{Count: 2, Sum: 2 + 4}, {Count: 3, Sum: 1 + 3 + 5}}, buckets)
-	require.Equal(t, 2, target.streams)
+
+	var keys []int64
+	require.NoError(t, w.KeyedHashes(t.Context(), warehouse.Selection{}, func() { keys = nil }, func(k warehouse.KeyedHash) { keys = append(keys, k.Key) }))
+	require.ElementsMatch(t, []int64{1, 2, 3, 4, 5}, keys)
+
+	var blocks []warehouse.KeyBlock
+	require.NoError(t, w.KeyBlocks(t.Context(), warehouse.Selection{}, func() { blocks = nil }, func(b warehouse.KeyBlock) { blocks = append(blocks, b) }))
+	require.Equal(t, []warehouse.KeyBlock{{Present: 0b111110}}, blocks)
+	require.Equal(t, 6, target.streams)
 }
 
 func TestBucketsOfAnySizeAndNumberAreStreamed(t *testing.T) {

@@ -30,27 +30,33 @@ type IntegerKeyReader interface {
 	KeyBlocks(ctx context.Context, key, keyHash, from string, args []string, each func(KeyBlock)) error
 }
 
-// KeyedHashes calls each for every selected row. The key must be one integer, and the target local.
-func (r *Replica) KeyedHashes(ctx context.Context, s Selection, each func(KeyedHash)) error {
+// KeyedHashes calls begin, and then each for every selected row. If the read has to start again, it calls begin
+// again. The key must be one integer, and the target local.
+func (r *Replica) KeyedHashes(ctx context.Context, s Selection, begin func(), each func(KeyedHash)) error {
 	return r.readIntegerKeys(ctx, s, func(reader IntegerKeyReader, key, from string, args []string) error {
+		begin()
 		return reader.KeyedHashes(ctx, key, "r."+r.col(schema.HashColumn), from, args, each)
 	})
 }
 
-// KeyBlocks calls each for every block that has a selected row. It needs what KeyedHashes does.
-func (r *Replica) KeyBlocks(ctx context.Context, s Selection, each func(KeyBlock)) error {
+// KeyBlocks is KeyedHashes for every block that has a selected row.
+func (r *Replica) KeyBlocks(ctx context.Context, s Selection, begin func(), each func(KeyBlock)) error {
 	return r.readIntegerKeys(ctx, s, func(reader IntegerKeyReader, key, from string, args []string) error {
+		begin()
 		return reader.KeyBlocks(ctx, key, "r."+r.col(schema.KeyHashColumn), from, args, each)
 	})
 }
 
 func (r *Replica) readIntegerKeys(ctx context.Context, s Selection, read func(reader IntegerKeyReader, key, from string, args []string) error) error {
 	where, args := r.where(s)
-	return r.Use(ctx, func(session Session) error {
-		reader, ok := session.(IntegerKeyReader)
-		if !ok {
-			return fmt.Errorf("%s compares keys only in buckets", r.dialect.Traits().Name)
-		}
-		return read(reader, "CAST(r."+r.col(r.layout.KeyColumns()[0].Name)+" AS BIGINT)", r.table.String()+" AS r WHERE "+where, args)
+	key, from := "CAST(r."+r.col(r.layout.KeyColumns()[0].Name)+" AS BIGINT)", r.table.String()+" AS r WHERE "+where
+	return restarting(func() error {
+		return r.Use(ctx, func(session Session) error {
+			reader, ok := session.(IntegerKeyReader)
+			if !ok {
+				return fmt.Errorf("%s compares keys only in buckets", r.dialect.Traits().Name)
+			}
+			return read(reader, key, from, args)
+		})
 	})
 }

@@ -22,12 +22,19 @@ type Compactor interface {
 type CommitSize struct {
 	// Seq numbers the commits of one table or group.
 	Seq int64
-	// Rows are those of all its batches, and Appended those that replace none. Stored are those that their replicas have.
-	Rows, Appended, Stored int64
-	// Bytes is the size of the batches' files.
-	Bytes int64
+	// Rows are those of all its batches, and Stored those that their replicas have.
+	Rows, Stored int64
+	// Largest is the batch with the most bytes.
+	Largest BatchSize
 	// Followed says that its job follows it with more.
 	Followed bool
+}
+
+// BatchSize is one batch of a commit.
+type BatchSize struct {
+	Rows, Bytes int64
+	// Appends says that it replaces no row.
+	Appends bool
 }
 
 // planCompaction takes loads that have begun. For a cut, the first is the group's.
@@ -39,10 +46,9 @@ func planCompaction(ctx context.Context, session Session, loads ...*load) error 
 	size := CommitSize{Seq: loads[0].receipt.Seq, Followed: IsFollowed(ctx)}
 	for _, l := range loads {
 		size.Rows += l.batch.Rows.Count
-		if l.batch.Mode == Append {
-			size.Appended += l.batch.Rows.Count
+		if rows := l.batch.Rows; rows.Read.Bytes > size.Largest.Bytes {
+			size.Largest = BatchSize{Rows: rows.Count, Bytes: rows.Read.Bytes, Appends: l.batch.Mode == Append}
 		}
-		size.Bytes += l.batch.Rows.Read.Bytes
 		size.Stored += l.receipt.Ledger.Rows
 	}
 	return compactor.PlanCompaction(ctx, size)

@@ -21,7 +21,7 @@ const (
 
 // compactionIsDue spaces compactions so that commits of this size replace at most half of the stored rows between two.
 func compactionIsDue(c warehouse.CommitSize) bool {
-	if c.Appended == c.Rows && c.Rows >= rowGroupRows {
+	if c.Largest.Appends && c.Largest.Rows == c.Rows && c.Rows >= rowGroupRows {
 		return false // It leaves full row groups, and no replaced row.
 	}
 	every := int64(mostPutOff)
@@ -40,7 +40,7 @@ func (s *session) PlanCompaction(ctx context.Context, c warehouse.CommitSize) (e
 	switch {
 	case compactionIsDue(c):
 		_, err = s.exec(ctx, "RESET GLOBAL max_vacuum_tasks; "+compress)
-	case c.Bytes >= max(largeBatchBytes, c.Rows*wideRowBytes):
+	case c.Largest.Bytes >= max(largeBatchBytes, c.Largest.Rows*wideRowBytes):
 		_, err = s.exec(ctx, compress)
 	}
 	return err

@@ -11,14 +11,18 @@ import (
 
 func TestTextIsCompressedOnlyAfterACommitThatIsDueOrWide(t *testing.T) {
 	store := storeOn(t, duckdb.Open(newFile(t)))
+	chunk := func(rowBytes int64) warehouse.CommitSize {
+		const rows = 500_000
+		return warehouse.CommitSize{Seq: 16, Rows: rows, Largest: warehouse.BatchSize{Rows: rows, Bytes: rows * rowBytes, Appends: true}}
+	}
 	for _, c := range []struct {
 		commit warehouse.CommitSize
 		want   string
 	}{
-		{warehouse.CommitSize{Seq: 15, Rows: 1, Bytes: 1000, Stored: 50_000}, "Uncompressed"},
-		{warehouse.CommitSize{Seq: 16, Rows: 1, Bytes: 1000, Stored: 50_000}, "FSST"},
-		{warehouse.CommitSize{Seq: 16, Rows: 500_000, Appended: 500_000, Bytes: 100 * 500_000}, "Uncompressed"},
-		{warehouse.CommitSize{Seq: 16, Rows: 500_000, Appended: 500_000, Bytes: 300 * 500_000}, "FSST"},
+		{warehouse.CommitSize{Seq: 15, Rows: 1, Stored: 50_000}, "Uncompressed"},
+		{warehouse.CommitSize{Seq: 16, Rows: 1, Stored: 50_000}, "FSST"},
+		{chunk(100), "Uncompressed"},
+		{chunk(300), "FSST"},
 	} {
 		require.NoError(t, store.Use(t.Context(), func(s warehouse.Session) error {
 			return s.(warehouse.Compactor).PlanCompaction(t.Context(), c.commit)
