@@ -18,6 +18,8 @@ import (
 const (
 	// mostBlocks bounds the groups that the source keeps in memory, at about 130 bytes each.
 	mostBlocks = 100_000
+	// blocksMemory holds that many, so that the source writes no temporary file.
+	blocksMemory = "'16MB'"
 	// leastPerBlock is how full blocks must be to cost less than a row for each key.
 	leastPerBlock = 4
 )
@@ -82,6 +84,7 @@ func (s *Snapshot) KeyBlocks(ctx context.Context, f Filter, from job.Baseline) (
 		return nil
 	})
 	// The planner expects a group for each row, and would sort them on disk.
-	err = s.copyWithout(ctx, "enable_sort", stream, fmt.Sprintf("SELECT %s::bigint >> 6, %s, %s%s GROUP BY 1", key, present, written, s.from(f)))
+	settings := overrides{"enable_sort": "off", "work_mem": blocksMemory}
+	err = s.copyWith(ctx, settings, stream, fmt.Sprintf("SELECT %s::bigint >> 6, %s, %s%s GROUP BY 1", key, present, written, s.from(f)))
 	return blocks, err
 }

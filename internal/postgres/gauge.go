@@ -37,7 +37,7 @@ func (s *Snapshot) FewKeysInWindow(ctx context.Context, f Filter, limit int) (ke
 	}
 	layout := s.Layout.KeyOnly()
 	query := fmt.Sprintf("SELECT %s%s ORDER BY %s.%s LIMIT %d", selects(layout.Columns), s.from(f), s.name(), ident(s.Table.Cursor), limit)
-	err = s.copyWithout(ctx, "enable_sort", s.keyStream(layout, func(key schema.Key) { keys = append(keys, key) }), query)
+	err = s.copyWith(ctx, overrides{"enable_sort": "off"}, s.keyStream(layout, func(key schema.Key) { keys = append(keys, key) }), query)
 	return keys, len(keys) < limit, err
 }
 

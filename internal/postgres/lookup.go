@@ -12,12 +12,12 @@ import (
 
 func (r *Relation) looksUp(f Filter) bool { return f.Keys != nil && r.Unique }
 
-// avoids names the planner's method that a query with this filter must do without, or is "".
-func (r *Relation) avoids(f Filter) string {
+// avoids switches off the planner's methods that a query with this filter must do without.
+func (r *Relation) avoids(f Filter) overrides {
 	if r.looksUp(f) {
-		return "enable_seqscan"
+		return overrides{"enable_seqscan": "off"}
 	}
-	return ""
+	return nil
 }
 
 // amongKeys narrows the terms of a WHERE clause to some keys.

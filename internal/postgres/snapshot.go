@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -121,14 +122,17 @@ func limitSQL(d time.Duration) string {
 // copyOut streams a query's rows in binary COPY format, and closes the stream. Every row and key leaves
 // the source this way or by ReadWithTexts, so every read is paced.
 func (s *Snapshot) copyOut(ctx context.Context, stream io.WriteCloser, query string) error {
-	return s.copyWithout(ctx, "", stream, query)
+	return s.copyWith(ctx, nil, stream, query)
 }
 
-// copyWithout is copyOut with one of the planner's methods switched off, unless that is "".
-func (s *Snapshot) copyWithout(ctx context.Context, method string, stream io.WriteCloser, query string) error {
+// overrides are settings for one statement, each with its value as SQL.
+type overrides map[string]string
+
+// copyWith is copyOut with some settings changed.
+func (s *Snapshot) copyWith(ctx context.Context, settings overrides, stream io.WriteCloser, query string) error {
 	statements := "COPY (" + query + ") TO STDOUT (FORMAT binary)"
-	if method != "" {
-		statements = "SET LOCAL " + method + " = off; " + statements + "; SET LOCAL " + method + " TO DEFAULT"
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		statements = "SET LOCAL " + name + " = " + settings[name] + "; " + statements + "; SET LOCAL " + name + " TO DEFAULT"
 	}
 	copying, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -180,12 +184,12 @@ func (s *Snapshot) CopyRows(ctx context.Context, f Filter, stream io.WriteCloser
 
 // Copy streams a layout's columns of the rows.
 func (s *Snapshot) Copy(ctx context.Context, layout schema.Layout, f Filter, stream io.WriteCloser) error {
-	return s.copyWithout(ctx, s.avoids(f), stream, "SELECT "+selects(layout.Columns)+s.from(f))
+	return s.copyWith(ctx, s.avoids(f), stream, "SELECT "+selects(layout.Columns)+s.from(f))
 }
 
 // CopyTexts streams the values that the replica should hold, as PostgreSQL works them out.
 func (s *Snapshot) CopyTexts(ctx context.Context, f Filter, stream io.WriteCloser) error {
-	return s.copyWithout(ctx, s.avoids(f), stream, s.TextsSQL(f))
+	return s.copyWith(ctx, s.avoids(f), stream, s.TextsSQL(f))
 }
 
 // TextsSQL is the query of CopyTexts.

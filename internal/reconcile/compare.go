@@ -98,7 +98,7 @@ func (r *rangeRepair) fill(ctx context.Context) error {
 
 func (r *rangeRepair) finder(snapshot *postgres.Snapshot) *finder {
 	f := newFinder(r.Attempt, snapshot, r.comparison.Level)
-	f.KeepBytes = 24 << 20
+	f.KeepBytes = 48 << 20
 	return f
 }
 

@@ -28,13 +28,25 @@ func mostSuspects(j job.Job) int {
 	return int(min(4*min(j.Settings.Table.Backfill.ChunkRows, narrowRows), narrowRows))
 }
 
+// A local target's chunks are small for the sake of temporary disk, of which a range needs far less. Each range
+// costs a transaction, so they are larger unless the user has lowered the size.
+const localChunkRows, localRangeRows = 1_000_000, 3_000_000
+
+func rangeRows(chunkRows int64, remote, narrow bool) int64 {
+	switch {
+	case narrow:
+		return min(chunkRows, narrowRows)
+	case !remote && chunkRows >= localChunkRows:
+		return max(chunkRows, localRangeRows)
+	default:
+		return chunkRows
+	}
+}
+
 // Ranges divides a comparison, and says about how many rows it has.
 func Ranges(ctx context.Context, a *load.Attempt, snapshot *postgres.Snapshot, filter postgres.Filter) (bounds []schema.Key, rows int64, err error) {
 	filter.TargetOrder, filter.WholeKey = true, a.Job.Narrow
-	size := a.Config.Backfill.ChunkRows
-	if a.Job.Narrow {
-		size = min(size, narrowRows)
-	}
+	size := rangeRows(a.Config.Backfill.ChunkRows, a.Replica.Dialect().Traits().Remote, a.Job.Narrow)
 	if bounds, rows, err = snapshot.Split(ctx, filter, size); err != nil || !a.Job.Narrow {
 		return bounds, rows, err
 	}
