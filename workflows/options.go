@@ -18,7 +18,7 @@ const (
 	stepTimeout = 24 * time.Hour
 
 	// A person who has just typed a command wants to hear within seconds that it cannot work. Work that
-	// is under way, or that nobody watches, waits out an outage of about two minutes.
+	// is under way, or that nobody watches, waits out an outage of about 90 seconds.
 	hastyAttempts   = 3
 	patientAttempts = 9
 )
