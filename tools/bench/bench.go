@@ -125,8 +125,13 @@ func (b *bench) median(name string) float64 {
 			means[i] += took.Seconds() / float64(len(run))
 		}
 	}
-	slices.Sort(means)
-	return (means[runs/2] + means[(runs-1)/2]) / 2
+	return middle(means)
+}
+
+// middle sorts some figures, and returns their median.
+func middle[T int64 | float64](figures []T) T {
+	slices.Sort(figures)
+	return (figures[len(figures)/2] + figures[(len(figures)-1)/2]) / 2
 }
 
 func (b *bench) replica() oracle.DuckDBFile {

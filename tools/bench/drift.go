@@ -56,7 +56,7 @@ func (b *bench) bypass(n int) (updated int64, err error) {
 }
 
 // measureGrowth measures what must not grow faster than the table, at a size and at a tenth of it.
-func measureGrowth(ctx context.Context, cluster *pgtest.Cluster, rows int) error {
+func measureGrowth(ctx context.Context, cluster *pgtest.Cluster, rows, runs int) error {
 	var scans [2][]float64
 	var memory [2][]int64
 	for i, size := range []int{rows / 10, rows} {
@@ -65,7 +65,7 @@ func measureGrowth(ctx context.Context, cluster *pgtest.Cluster, rows int) error
 			return err
 		}
 		if scans[i], err = b.measureScans(); err == nil {
-			memory[i], err = b.measureOneTenant()
+			memory[i], err = b.measureOneTenant(runs)
 		}
 		if b.close(); err != nil {
 			return err
@@ -117,19 +117,26 @@ func (b *bench) measureScans() (times []float64, err error) {
 // both sizes reach shows whether anything else grows. The last is the default.
 var tenantLimits = []string{"64MB", ""}
 
-// measureOneTenant returns, for each of tenantLimits, the peak memory of a reconciliation in which every row differs.
-func (b *bench) measureOneTenant() (peaks []int64, _ error) {
+// measureOneTenant returns, for each of tenantLimits, the median peak memory of a reconciliation in which every row
+// differs.
+func (b *bench) measureOneTenant(runs int) (peaks []int64, _ error) {
 	err := b.exec(`CREATE TABLE notes (tenant int, name text COLLATE "und-x-icu", n bigint, ts timestamptz)`,
 		fmt.Sprintf("INSERT INTO notes SELECT 1, md5(i::text), i, now() - interval '1 day' FROM generate_series(1, %d) i", b.rows),
 		"ALTER TABLE notes ADD PRIMARY KEY (tenant, name)", "VACUUM ANALYZE notes")
 	if err != nil {
 		return nil, err
 	}
-	for round, limit := range tenantLimits {
-		if err := b.repairOneTenant(limit, int64(round+1)); err != nil {
-			return nil, err
+	var raised int64
+	for _, limit := range tenantLimits {
+		each := make([]int64, runs)
+		for run := range each {
+			raised++
+			if err := b.repairOneTenant(limit, raised); err != nil {
+				return nil, err
+			}
+			each[run] = b.memory
 		}
-		peaks = append(peaks, b.memory)
+		peaks = append(peaks, middle(each))
 	}
 	return peaks, nil
 }

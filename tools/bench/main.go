@@ -78,7 +78,7 @@ func run(ctx context.Context, o options) error {
 		{"drift", func() error { return measureDrift(ctx, cluster, o) }},
 		{"log", func() error { return measureLog(ctx, o) }},
 		{"groups", func() error { return measureGroups(ctx, cluster, o.runs) }},
-		{"growth", func() error { return measureGrowth(ctx, cluster, o.growthRows) }},
+		{"growth", func() error { return measureGrowth(ctx, cluster, o.growthRows, o.runs) }},
 		{"ticks", func() error { return measureTicks(ctx, cluster) }},
 		{"uuid", func() error { return measureRandomKeys(ctx, o.rows) }},
 		{"day", func() error { return measureDay(ctx, cluster, o.release) }},
