@@ -129,6 +129,9 @@ func (b *bench) measureOneTenant(runs int) (peaks []int64, _ error) {
 	var raised int64
 	for _, limit := range tenantLimits {
 		each := make([]int64, runs)
+		if limit == "" {
+			each = each[:1] // It has no limit to meet, and each run takes over a minute.
+		}
 		for run := range each {
 			raised++
 			if err := b.repairOneTenant(limit, raised); err != nil {
