@@ -75,7 +75,7 @@ func (d *decoder) hashUsual(cells [][]byte) bool {
 				return false
 			}
 			var n decimal
-			n, usual = numeric(cell).decimal(c.Type.Precision-c.Type.Scale, c.Type.Scale)
+			n, usual = numeric(cell).decimal(c.wholeDigits(), c.Type.Scale)
 			hash = hashDecimal(n, c.seed)
 		default:
 			var result outcome

@@ -20,21 +20,31 @@ type denseKeys struct {
 	buckets []warehouse.Bucket
 }
 
-// read calls written with the keys that a sweep from the baseline finds.
-func (d *denseKeys) read(ctx context.Context, snapshot *postgres.Snapshot, filter postgres.Filter, from job.Baseline, written func(schema.Key)) (err error) {
-	if d.blocks, err = snapshot.KeyBlocks(ctx, filter, from); err != nil {
-		return err
+// readBlocks returns a range's keys, and reports those that a sweep from the baseline finds.
+func readBlocks(ctx context.Context, snapshot *postgres.Snapshot, filter postgres.Filter, from job.Baseline, found func(schema.Key, bool)) ([]postgres.KeyBlock, error) {
+	blocks, err := snapshot.KeyBlocks(ctx, filter, from)
+	if err != nil {
+		return nil, err
 	}
 	rows := 0
-	for _, block := range d.blocks {
+	for _, block := range blocks {
 		rows += bits.OnesCount64(block.Present)
-		block.Each(block.Written, func(key int64) { written(integerKey(key)) })
+		report(block.First, block.Written, true, found)
+	}
+	observe.Progress(ctx, int64(rows))
+	return blocks, nil
+}
+
+func (d *denseKeys) read(ctx context.Context, snapshot *postgres.Snapshot, filter postgres.Filter, from job.Baseline, found func(schema.Key, bool)) (err error) {
+	if d.blocks, err = readBlocks(ctx, snapshot, filter, from, found); err != nil {
+		return err
+	}
+	for _, block := range d.blocks {
 		block.Each(block.Present, func(key int64) {
 			hash := d.hasher.KeyHash(key)
 			d.buckets[hash&int64(len(d.buckets)-1)].Add(hash)
 		})
 	}
-	observe.Progress(ctx, int64(rows))
 	return nil
 }
 

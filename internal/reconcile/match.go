@@ -2,10 +2,8 @@ package reconcile
 
 import (
 	"context"
-	"math/bits"
 
 	"github.com/tidemark-dev/tidemark/internal/batch"
-	"github.com/tidemark-dev/tidemark/internal/observe"
 	"github.com/tidemark-dev/tidemark/internal/postgres"
 	"github.com/tidemark-dev/tidemark/internal/schema"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
@@ -24,16 +22,11 @@ func report(first int64, set uint64, inSource bool, found func(schema.Key, bool)
 
 // matchKeys compares the keys, and reports those that a sweep from the baseline finds.
 func (f *finder) matchKeys(ctx context.Context, filter postgres.Filter, from job.Baseline, found func(schema.Key, bool)) error {
-	blocks, err := f.Snapshot.KeyBlocks(ctx, filter, from)
+	blocks, err := readBlocks(ctx, f.Snapshot, filter, from, found)
 	if err != nil {
 		return err
 	}
-	unmatched, rows := make(map[int64]uint64, len(blocks)), 0
-	for _, b := range blocks {
-		rows += bits.OnesCount64(b.Present)
-		report(b.First, b.Written, true, found)
-	}
-	observe.Progress(ctx, int64(rows))
+	unmatched := make(map[int64]uint64, len(blocks))
 	begin := func() {
 		for _, b := range blocks {
 			unmatched[b.First] = b.Present

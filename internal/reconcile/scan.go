@@ -69,7 +69,7 @@ func (f *finder) scanKeys(ctx context.Context, filter postgres.Filter, c job.Com
 	if dense {
 		source := &denseKeys{hasher: batch.NewIntegerHasher(layout.Columns[0]), buckets: make([]warehouse.Bucket, target.n)}
 		return target.compare(ctx, source, found, func(ctx context.Context) error {
-			return source.read(ctx, f.Snapshot, filter, from, func(key schema.Key) { found(key, true) })
+			return source.read(ctx, f.Snapshot, filter, from, found)
 		})
 	}
 	source, err := f.newSet(layout, target)
