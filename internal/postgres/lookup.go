@@ -38,6 +38,11 @@ func (r *Relation) amongKeys(f Filter, terms []string) []string {
 		terms = []string{"CASE WHEN " + strings.Join(terms, " AND ") + " THEN true END"}
 	}
 	if len(columns) == 1 {
+		// A subquery spares the planner an estimate for each key. But it prunes no partitions, and it would be slow
+		// without the index, which a text key's collation can rule out.
+		if r.looksUp(f) && r.HasPlainKey() && !r.hasChildren {
+			list[0] = "(SELECT " + list[0] + ")::" + columns[0].SourceType + "[]"
+		}
 		return append(terms, fmt.Sprintf("%s = ANY (%s)", names(columns), list[0]))
 	}
 	if r.looksUp(f) {

@@ -38,3 +38,21 @@ func TestALookUpReadsOnlyTheRowsOfItsKeys(t *testing.T) {
 		}))
 	}
 }
+
+func TestALookUpLeavesOutThePartitionsThatCannotHaveItsKeys(t *testing.T) {
+	db := pgtest.New(t)
+	db.Exec(t, `CREATE TABLE parts (id int PRIMARY KEY) PARTITION BY RANGE (id);
+		CREATE TABLE low PARTITION OF parts FOR VALUES FROM (0) TO (100);
+		CREATE TABLE high PARTITION OF parts FOR VALUES FROM (100) TO (200)`)
+	source, err := Open(config.Source{URL: config.NewSecret(db.URL), MaxConnections: 5}, nil)
+	require.NoError(t, err)
+	defer source.Close()
+	require.NoError(t, source.Read(t.Context(), config.Table{Schema: "public", Name: "parts"}, func(s *Snapshot) error {
+		_, err := s.Keys(t.Context(), Filter{Keys: []schema.Key{`["1"]`, `["2"]`}})
+		require.NoError(t, err)
+		var scanned []string
+		err = s.conn.QueryRow(t.Context(), "SELECT ARRAY(SELECT relname::text FROM pg_stat_xact_user_tables WHERE idx_scan > 0)").Scan(&scanned)
+		assert.Equal(t, []string{"low"}, scanned)
+		return err
+	}))
+}
