@@ -47,6 +47,8 @@ type Relation struct {
 	bytes, storedBytes, analysedRows int64
 	// byteOrdered names the text columns that the source sorts by their bytes, as the targets do.
 	byteOrdered []string
+	// structure is nil until it has been read. A relation is described anew for each snapshot.
+	structure *Structure
 }
 
 // KeyNames returns the source's names of the key's columns.

@@ -72,13 +72,20 @@ type Structure struct {
 
 // Structure reads the relation's.
 func (s *Snapshot) Structure(ctx context.Context) (now Structure, err error) {
+	if s.structure != nil {
+		return *s.structure, nil
+	}
 	err = s.conn.QueryRow(ctx, structure, s.OID, s.KeyNames()).Scan(&now.Files, &now.Columns, &now.Definitions, &now.labels, &now.versions, &now.attached, &now.attachedBy, &now.columnsBy)
+	if err != nil {
+		return now, err
+	}
 	now.Attached = slices.Compact(append([]int64(nil), now.attachedBy...))
 	if len(now.labels) > 0 {
 		now.LastLabel = now.labels[len(now.labels)-1]
 	}
 	now.Labels = now.labelsUpTo(now.LastLabel)
-	return now, err
+	s.structure = &now
+	return now, nil
 }
 
 // labelsUpTo leaves out the labels that were added later, which change no row.
