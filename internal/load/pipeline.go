@@ -26,7 +26,10 @@ type Pipeline struct {
 	// Signers is the config's, so that a worker checks a sign-off against its own file.
 	Signers string
 	// Version is Tidemark's, for evidence.
-	Version   string
+	Version string
+	// DuckDBMemory is the limit that the user has set, or zero.
+	DuckDBMemory int64
+
 	maskKey   []byte
 	heartbeat time.Duration
 	scratch   *scratch.Space
@@ -43,7 +46,7 @@ const (
 
 // Open returns a config's pipeline without connecting to either end.
 func Open(c *config.Config, access Access) (*Pipeline, error) {
-	p := &Pipeline{Signers: c.Signers, heartbeat: c.Target.Heartbeat, scratch: &scratch.Space{}}
+	p := &Pipeline{Signers: c.Signers, DuckDBMemory: c.Target.DuckDBMemory, heartbeat: c.Target.Heartbeat, scratch: &scratch.Space{}}
 	// A table that masks without a key fails when it is planned, and says why.
 	if key, err := c.MaskKey.Reveal(); err == nil {
 		p.maskKey = []byte(key)

@@ -63,16 +63,16 @@ func (b *backlog) advance(r *run) error {
 	return nil
 }
 
-// take removes the first n keys.
-func (b *backlog) take(n int) ([]schema.Key, error) {
+// take removes the first n keys, or fewer once they have come to so many bytes.
+func (b *backlog) take(n int, bytes int64) ([]schema.Key, error) {
 	suspects := make([]schema.Key, 0, n)
 	for b.has() {
 		first := b.runs[0]
 		if len(suspects) == 0 || first.next != suspects[len(suspects)-1] {
-			if len(suspects) == n {
+			if len(suspects) == n || bytes <= 0 {
 				break
 			}
-			suspects = append(suspects, first.next)
+			suspects, bytes = append(suspects, first.next), bytes-int64(len(first.next))
 		}
 		b.runs = slices.Delete(b.runs, 0, 1)
 		if err := b.advance(first); err != nil {

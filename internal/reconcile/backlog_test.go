@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"testing"
@@ -25,7 +26,7 @@ func TestABacklogGivesEachKeyBackOnce(t *testing.T) {
 		require.NoError(t, b.add(keys))
 	}
 	for b.has() {
-		keys, err := b.take(7)
+		keys, err := b.take(7, math.MaxInt64)
 		require.NoError(t, err)
 		require.True(t, len(keys) == 7 || len(keys) > 0 && len(keys) < 7 && !b.has(), "a batch of %d", len(keys))
 		taken = append(taken, keys...)
@@ -36,4 +37,18 @@ func TestABacklogGivesEachKeyBackOnce(t *testing.T) {
 	left, err := os.ReadDir(b.dir)
 	require.NoError(t, err)
 	require.Empty(t, left)
+}
+
+func TestLongKeysMakeSmallerBatches(t *testing.T) {
+	b := &backlog{dir: t.TempDir()}
+	defer b.clear()
+	require.NoError(t, b.add([]schema.Key{`["a"]`, `["b"]`, `["c"]`, `["d, a long one"]`}))
+	require.NoError(t, b.add([]schema.Key{`["b"]`, `["d, a long one"]`, `["e"]`}))
+	var batches [][]schema.Key
+	for b.has() {
+		keys, err := b.take(100, 10)
+		require.NoError(t, err)
+		batches = append(batches, keys)
+	}
+	require.Equal(t, [][]schema.Key{{`["a"]`, `["b"]`}, {`["c"]`, `["d, a long one"]`}, {`["e"]`}}, batches)
 }

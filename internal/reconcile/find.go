@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"math"
 	"time"
 
 	"github.com/tidemark-dev/tidemark/internal/load"
@@ -23,15 +24,23 @@ type finder struct {
 	// mostSuspects is how many keys a scan may hold before it moves them to the backlog, or without one gives up.
 	mostSuspects int
 	backlog      *backlog
+	// batchBytes bounds the keys that one batch takes from the backlog.
+	batchBytes int64
 	// scanned counts the whole rows that scans have read.
 	scanned int64
 	// values, if set, is given the source's values by the scan that reads its whole rows.
 	values func(cells [][]byte) error
 }
 
+// memoryPerKeyByte is about how much memory a repair takes, in DuckDB and outside it, for each byte of its keys.
+const memoryPerKeyByte = 40
+
 func newFinder(a *load.Attempt, snapshot *postgres.Snapshot, level job.Level) *finder {
 	f := &finder{Verifier: a.Verifier(snapshot), dir: a.Dir, level: level, admitted: a.Lease.Since, mostSuspects: mostSuspects(a.Job)}
-	f.ByValue = level == job.Values
+	f.ByValue, f.batchBytes = level == job.Values, math.MaxInt64
+	if limit := a.Pipeline.DuckDBMemory; limit > 0 {
+		f.batchBytes = limit / memoryPerKeyByte
+	}
 	return f
 }
 
@@ -80,7 +89,7 @@ func (f *finder) setAside(suspects []schema.Key) error {
 
 // takeBatch takes at most half of narrowRows: as many changed rows as a scan holds, since it names each twice.
 func (f *finder) takeBatch() ([]schema.Key, error) {
-	return f.backlog.take(min(f.mostSuspects, narrowRows/2))
+	return f.backlog.take(min(f.mostSuspects, narrowRows/2), f.batchBytes)
 }
 
 // verify returns the differences among suspects that a scan with this filter has named.
