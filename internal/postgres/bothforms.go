@@ -16,11 +16,14 @@ import (
 // formPlaces says where a column's two forms are in a row of the result.
 type formPlaces struct {
 	binary, text int
-	// encode, if set, makes the binary form from the text. The text is always the source's own.
+	// encode, if set, makes the binary form from the text.
 	encode func(dst, text []byte) ([]byte, error)
+	// isUUID says that the text is made from the binary form. That is only its bytes in hex, which PostgreSQL may
+	// be slow to print. Every other text is the source's own.
+	isUUID bool
 }
 
-// selectWithTexts sends a column only once if its text holds all of its binary form, because the source's time goes
+// selectWithTexts sends a column only once if one form holds all of the other, because the source's time goes
 // by the number of cells.
 func selectWithTexts(columns []schema.Column) (list string, formats []int16, places []formPlaces) {
 	var selected []string
@@ -29,7 +32,13 @@ func selectWithTexts(columns []schema.Column) (list string, formats []int16, pla
 		return len(selected) - 1
 	}
 	for _, c := range columns {
-		text, same := add(c.SelectValue, pgx.TextFormatCode), c.Select == c.SelectValue
+		same := c.Select == c.SelectValue
+		if same && c.Wire == schema.UUID {
+			at := add(c.Select, pgx.BinaryFormatCode)
+			places = append(places, formPlaces{binary: at, text: at, isUUID: true})
+			continue
+		}
+		text := add(c.SelectValue, pgx.TextFormatCode)
 		place := formPlaces{binary: text, text: text}
 		switch {
 		case same && (c.Wire == schema.Text || c.Wire == schema.JSON && c.SourceType != mapping.VersionedJSON):
@@ -52,18 +61,7 @@ var encoders = map[schema.Kind]func(dst, text []byte) ([]byte, error){
 		case "f":
 			return append(dst, 0), nil
 		}
-		return nil, errUnreadableText
-	},
-	schema.UUID: func(dst, text []byte) (_ []byte, err error) {
-		if len(text) != 36 {
-			return nil, errUnreadableText
-		}
-		for _, group := range [...][]byte{text[:8], text[9:13], text[14:18], text[19:23], text[24:]} {
-			if dst, err = hex.AppendDecode(dst, group); err != nil {
-				return nil, err
-			}
-		}
-		return dst, nil
+		return nil, errUnreadable
 	},
 }
 
@@ -74,8 +72,17 @@ func integerEncoder(size int) func(dst, text []byte) ([]byte, error) {
 	}
 }
 
-// errUnreadableText leaves out the value, since errors are stored in Temporal.
-var errUnreadableText = errors.New("the source sent an integer or a UUID as text that is not one")
+// appendUUID repeats the decoder's on purpose: comparing by value checks one against the other.
+func appendUUID(dst []byte, id *[16]byte) []byte {
+	dst = hex.AppendEncode(dst, id[:4])
+	for _, group := range [...][]byte{id[4:6], id[6:8], id[8:10], id[10:]} {
+		dst = hex.AppendEncode(append(dst, '-'), group)
+	}
+	return dst
+}
+
+// errUnreadable leaves out the value, since errors are stored in Temporal.
+var errUnreadable = errors.New("the source sent an integer, a boolean or a UUID that is not one")
 
 // bothForms holds a row in binary and as text.
 type bothForms struct {
@@ -91,15 +98,22 @@ func newBothForms(places []formPlaces) *bothForms {
 func (b *bothForms) split(cells [][]byte) (err error) {
 	buffer := b.buffer[:0]
 	for i, place := range b.places {
-		cell := cells[place.binary]
-		if place.encode != nil && cell != nil {
-			start := len(buffer)
+		cell, text, start := cells[place.binary], cells[place.text], len(buffer)
+		switch {
+		case cell == nil:
+		case place.encode != nil:
 			if buffer, err = place.encode(buffer, cell); err != nil {
-				return errUnreadableText
+				return errUnreadable
 			}
 			cell = buffer[start:]
+		case place.isUUID:
+			if len(cell) != 16 {
+				return errUnreadable
+			}
+			buffer = appendUUID(buffer, (*[16]byte)(cell))
+			text = buffer[start:]
 		}
-		b.row[i], b.texts[i] = cell, cells[place.text]
+		b.row[i], b.texts[i] = cell, text
 	}
 	b.buffer = buffer
 	return nil
