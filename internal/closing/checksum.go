@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/bits"
-	"runtime"
 
 	"github.com/tidemark-dev/tidemark/internal/evidence"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
@@ -35,11 +34,11 @@ func (c *checksum) add(rows int64, high, low uint64) {
 
 func (c *checksum) hex() string { return fmt.Sprintf("%016x%016x", c.high, c.low) }
 
-// checksumOf reads the replica's real values in one statement, and hashes them on every core.
-func checksumOf(ctx context.Context, replica *warehouse.Replica, selection warehouse.Selection) (total checksum, _ error) {
+// checksumOf reads the replica's real values in one statement, and hashes them on so many cores.
+func checksumOf(ctx context.Context, replica *warehouse.Replica, selection warehouse.Selection, cores int) (total checksum, _ error) {
 	var parts []checksum
 	err := replica.Values(ctx, selection, func() (readers []warehouse.RowReader, _ error) {
-		parts = make([]checksum, runtime.GOMAXPROCS(0))
+		parts = make([]checksum, cores)
 		for i := range parts {
 			readers = append(readers, parts[i].addRow)
 		}

@@ -27,6 +27,7 @@ type closing struct {
 	evidence   evidence.Close
 	totals     schema.Totals
 	inSource   side
+	early      earlyChecksum
 	comparison job.Comparison
 	counts     job.Counts
 	// books are those of the latest receipt, and snapshot names the source's.
@@ -67,6 +68,7 @@ func ClosePeriod(ctx context.Context, p *load.Pipeline, step job.Step) (job.Repo
 	}
 	c.attempt.Lease = t.Lease()
 	c.attempt.Lease.Shape, c.attempt.Lease.Long = step.Lease.Shape, true
+	defer c.early.discard()
 	if err := c.holdSnapshot(ctx); err != nil {
 		return job.Report{Counts: c.counts}, err
 	}
@@ -118,7 +120,7 @@ func (c *closing) holdSnapshot(ctx context.Context) error {
 		return err
 	}
 	defer remove()
-	limit := c.table.Config.Close.MaxSnapshot
+	limit, wholeClose := c.table.Config.Close.MaxSnapshot, ctx
 	var held time.Duration
 	err = c.attempt.Read(ctx, func(ctx context.Context, snapshot *postgres.Snapshot) error {
 		// The wait for a connection does not count.
@@ -135,6 +137,7 @@ func (c *closing) holdSnapshot(ctx context.Context) error {
 		if err := c.addUpSource(ctx, snapshot); err != nil {
 			return err
 		}
+		c.early.start(wholeClose, c.attempt.Replica, c.inTargetScope())
 		if err := c.repairToSnapshot(ctx, snapshot); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package closing
 
 import (
 	"context"
+	"runtime"
 	"slices"
 
 	"github.com/tidemark-dev/tidemark/internal/evidence"
@@ -10,10 +11,15 @@ import (
 	"github.com/tidemark-dev/tidemark/internal/postgres"
 	"github.com/tidemark-dev/tidemark/internal/reconcile"
 	"github.com/tidemark-dev/tidemark/internal/schema"
+	"github.com/tidemark-dev/tidemark/internal/warehouse"
 	"github.com/tidemark-dev/tidemark/job"
 )
 
 func (c *closing) inScope() postgres.Filter { return postgres.Filter{Since: c.attempt.Lease.Since} }
+
+func (c *closing) inTargetScope() warehouse.Selection {
+	return load.ScopeOf(c.table.Relation, c.attempt.Lease.Since)
+}
 
 // addUpSource comes first in the snapshot, so that a close with too many groups is refused before it repairs anything.
 func (c *closing) addUpSource(ctx context.Context, snapshot *postgres.Snapshot) (err error) {
@@ -70,11 +76,14 @@ func (c *closing) measureSource(ctx context.Context, snapshot *postgres.Snapshot
 
 // measureTarget has the target add itself up, once it has been repaired.
 func (c *closing) measureTarget(ctx context.Context) (err error) {
-	e, replica, selection := &c.evidence, c.attempt.Replica, load.ScopeOf(c.table.Relation, c.attempt.Lease.Since)
-	var target side
-	if target.checksum, err = checksumOf(ctx, replica, selection); err != nil {
-		return err
+	e, replica, selection := &c.evidence, c.attempt.Replica, c.inTargetScope()
+	sum, taken := c.early.take()
+	if !taken {
+		if sum, err = checksumOf(ctx, replica, selection, runtime.GOMAXPROCS(0)); err != nil {
+			return err
+		}
 	}
+	target := side{checksum: sum}
 	if err := replica.Totals(ctx, selection, c.totals, target.groupAdder(c.totals)); err != nil {
 		return err
 	}

@@ -89,6 +89,7 @@ func (c *closing) deleteGone(ctx context.Context, gone []schema.Key, unlisted in
 }
 
 func (c *closing) commitRepair(ctx context.Context) error {
+	c.early.discard()
 	receipt, err := c.attempt.Commit(ctx)
 	if c.counts.Add(receipt.Counts); err == nil {
 		c.books = receipt.Ledger.Books
