@@ -180,11 +180,21 @@ func (l *Log) AwaitWriters(ctx context.Context, r *Relation) error {
 	return fault.New(fault.Setup, cause+". No rows were read", "let them end; source.transaction_wait sets the wait")
 }
 
+// walSegment is the usual size of the files in which WAL is kept and discarded.
+const walSegment = 16 << 20
+
 // Advance lets the source discard the log up to a position that has been committed in the target.
 func (l *Log) Advance(ctx context.Context, lsn uint64) error {
 	return l.source.use(ctx, func(conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, `SELECT pg_replication_slot_advance(slot_name, $2::text::pg_lsn) FROM pg_replication_slots
+		moved, err := conn.Exec(ctx, `SELECT pg_replication_slot_advance(slot_name, $2::text::pg_lsn) FROM pg_replication_slots
 			WHERE slot_name = $1 AND confirmed_flush_lsn < $2::text::pg_lsn`, l.Name, pglogrepl.LSN(lsn).String())
+		if err != nil || moved.RowsAffected() == 0 {
+			return err
+		}
+		// An advance moves the slot's start only to the first restart point that it passes, and a second one to the last.
+		// Without that, the source would keep this WAL until the next sync, and decode it again then.
+		_, err = conn.Exec(ctx, `SELECT pg_replication_slot_advance(slot_name, confirmed_flush_lsn) FROM pg_replication_slots
+			WHERE slot_name = $1 AND confirmed_flush_lsn - restart_lsn > $2::bigint`, l.Name, walSegment)
 		return err
 	})
 }
