@@ -32,7 +32,8 @@ type finder struct {
 	values func(cells [][]byte) error
 }
 
-// memoryPerKeyByte is about how much memory a repair takes, in DuckDB and outside it, for each byte of its keys.
+// memoryPerKeyByte is how much of a set limit to allow for each byte of a batch's keys. DuckDB and the repair both
+// hold them, in several forms.
 const memoryPerKeyByte = 40
 
 func newFinder(a *load.Attempt, snapshot *postgres.Snapshot, level job.Level) *finder {
