@@ -173,4 +173,7 @@ type Merge struct {
 	Values map[string]string
 	// Partial says that the replica has further columns, whose values must survive.
 	Partial bool
+	// Size is the batch's, and Stored counts the replica's rows. They only help to choose a method.
+	Size   BatchSize
+	Stored int64
 }

@@ -37,6 +37,10 @@ type BatchSize struct {
 	Appends bool
 }
 
+func (b *Batch) size() BatchSize {
+	return BatchSize{Rows: b.Rows.Count, Bytes: b.Rows.Read.Bytes, Appends: b.Mode == Append}
+}
+
 // planCompaction takes loads that have begun. For a cut, the first is the group's.
 func planCompaction(ctx context.Context, session Session, loads ...*load) error {
 	compactor, ok := session.(Compactor)
@@ -46,8 +50,8 @@ func planCompaction(ctx context.Context, session Session, loads ...*load) error 
 	size := CommitSize{Seq: loads[0].receipt.Seq, Followed: IsFollowed(ctx)}
 	for _, l := range loads {
 		size.Rows += l.batch.Rows.Count
-		if rows := l.batch.Rows; rows.Read.Bytes > size.Largest.Bytes {
-			size.Largest = BatchSize{Rows: rows.Count, Bytes: rows.Read.Bytes, Appends: l.batch.Mode == Append}
+		if own := l.batch.size(); own.Bytes > size.Largest.Bytes {
+			size.Largest = own
 		}
 		size.Stored += l.receipt.Ledger.Rows
 	}

@@ -164,6 +164,7 @@ func (l *load) merge(ctx context.Context) error {
 		return err
 	}
 	m := l.mergeOfBronze()
+	m.Size, m.Stored = b.size(), l.receipt.Ledger.Rows
 	if m.On = l.on("r"); b.Mode != Compare {
 		m.Compared = []string{l.dialect.Fold(schema.HashColumn)}
 		for _, column := range l.layout.KeyColumns() {
