@@ -32,6 +32,9 @@ const (
 	quickHeavy   = "reconcile --level quick, 400,000 bypassing writes, worker running"
 )
 
+// bareIn names the bare reads around one part's rounds.
+func bareIn(part string) string { return bare + ", in the part " + part }
+
 // bench is one table of bookings, and what has been measured on it.
 type bench struct {
 	ctx  context.Context

@@ -148,7 +148,8 @@ func measureBookings(ctx context.Context, cluster *pgtest.Cluster, o options) er
 	return nil
 }
 
-// measure takes the baselines between the other runs, since a machine's speed drifts.
+// measure gives each part its own bare reads, before and after each round. A machine's speed drifts, and the table's
+// changes alter how PostgreSQL reads it.
 func (b *bench) measure(runs int, parts []string) error {
 	if _, err := b.bareRead(); err != nil { // It warms the cache.
 		return err
@@ -168,7 +169,8 @@ func (b *bench) measure(runs int, parts []string) error {
 	}
 	rounds := func(part string, round ...func() error) {
 		if slices.Contains(parts, part) {
-			steps = append(steps, slices.Repeat(slices.Insert(round, 0, b.timed(bare, b.bareRead)), runs)...)
+			baseline := []func() error{b.timed(bareIn(part), b.bareRead)}
+			steps = append(steps, slices.Repeat(slices.Concat(baseline, round, baseline), runs)...)
 		}
 	}
 	for range repeats {

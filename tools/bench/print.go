@@ -32,21 +32,21 @@ func (b *bench) print(runs int) {
 		{name: bare}, {name: rawPipe},
 		{toParquet, bare, "bare read", 1.8, 1.3},
 		{firstSync, rawPipe, "pipe", 0.9, 0.6},
-		{window, bare, "bare read", 0.8, 0.5},
+		{window, bareIn("window"), "bare read", 0.8, 0.5},
 		{name: windowSource},
 		{name: withoutSums},
-		{withSums, withoutSums, "without", 1.25, 1.1},
-		{byValue, bare, "bare read", 4.5, 3},
-		{closePeriod, bare, "bare read", 5, 3},
-		{xminIdle, bare, "bare read", 0.3, 0.15},
-		{xminChanges, bare, "bare read", 1.6, 1},
-		{quick, bare, "bare read", 0.7, 0.4},
-		{hashes, bare, "bare read", 1.6, 1.2},
+		{withSums, withoutSums, "sync", 1.25, 1.1},
+		{byValue, bareIn("proof"), "bare read", 4.5, 3},
+		{closePeriod, bareIn("proof"), "bare read", 5, 3},
+		{xminIdle, bareIn("xmin"), "bare read", 0.3, 0.15},
+		{xminChanges, bareIn("xmin"), "bare read", 1.6, 1},
+		{quick, bareIn("reconcile"), "bare read", 0.7, 0.4},
+		{hashes, bareIn("reconcile"), "bare read", 1.6, 1.2},
 		{quickHeavy, bare, "bare read", 1.8, 1.2},
 	} {
 		took, against := b.median(row.name), ""
 		if baseline := b.median(row.baseline); baseline > 0 {
-			against = fmt.Sprintf("%.2f x %s %s", took/baseline, row.short, verdict(took/baseline, row.must, row.aim))
+			against = fmt.Sprintf("%.2f x %s of %.2f s %s", took/baseline, row.short, baseline, verdict(took/baseline, row.must, row.aim))
 		}
 		if took > 0 {
 			fmt.Printf("| %s | %.2f s | %s |\n", row.name, took, against)
