@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tidemark-dev/tidemark/internal/plan"
+	"github.com/tidemark-dev/tidemark/internal/postgres"
 	"github.com/tidemark-dev/tidemark/internal/warehouse"
 	"github.com/tidemark-dev/tidemark/job"
 )
@@ -71,7 +72,11 @@ func (t *Table) alterReplica(ctx context.Context) (err error) {
 		renames = append(renames, warehouse.Rename{From: pair[1].Name, To: retired})
 		a.Warn(fmt.Sprintf("the old values of %s are kept as %s, which you may drop", pair[1].Name, retired))
 	}
-	if err := t.Replica.Shape(ctx, a.Lease.Epoch, renames, change.History); err != nil {
+	uncompressed, err := t.notWorthCompressing(ctx)
+	if err != nil {
+		return err
+	}
+	if err := t.Replica.Shape(ctx, a.Lease.Epoch, renames, change.History, uncompressed...); err != nil {
 		return err
 	}
 	if change.History && !t.Ledger.Scope.History && t.Survey.Head != nil {
@@ -83,6 +88,20 @@ func (t *Table) alterReplica(ctx context.Context) (err error) {
 	t.reportColumnChanges(changes)
 	a.Add(change)
 	return err
+}
+
+// notWorthCompressing names the columns of a large new replica for which DuckDB would build a dictionary in vain, at
+// each commit.
+func (t *Table) notWorthCompressing(ctx context.Context) (columns []string, err error) {
+	const leastRows = 100_000
+	if rows, _ := t.Relation.RoughRows(); rows < leastRows || len(t.Survey.Fields) > 0 || t.Pipeline.Store.Dialect().Traits().Uncompressed == "" {
+		return nil, nil
+	}
+	err = t.ReadNow(ctx, func(snapshot *postgres.Snapshot) (err error) {
+		columns, err = snapshot.ShortVariedTexts(ctx)
+		return err
+	})
+	return columns, err
 }
 
 func (t *Table) reportColumnChanges(c plan.ColumnChanges) {

@@ -16,18 +16,19 @@ type Rename struct {
 // Shape makes the replica, bronze and, if asked, the history hold the layout: it creates them, or
 // adds and widens columns. It may be run again, and never runs in a transaction, which DDL would commit.
 // The caller has taken the epoch, so an earlier attempt either stops at the fence or has left columns to see.
-func (r *Replica) Shape(ctx context.Context, epoch int64, renames []Rename, history bool) error {
+// A table that it creates has the named columns uncompressed.
+func (r *Replica) Shape(ctx context.Context, epoch int64, renames []Rename, history bool, uncompressed ...string) error {
 	release, err := r.takeTurn(ctx, r.id)
 	if err != nil {
 		return err
 	}
 	defer release()
 	r.Renew()
-	if err := r.shape(ctx, epoch, r.table, r.fields(), renames); err != nil {
+	if err := r.shape(ctx, epoch, r.table, r.fields(), renames, uncompressed); err != nil {
 		return err
 	}
 	if history {
-		if err := r.shape(ctx, epoch, r.history, r.historyFields(), renames); err != nil {
+		if err := r.shape(ctx, epoch, r.history, r.historyFields(), renames, uncompressed); err != nil {
 			return err
 		}
 	}
@@ -58,14 +59,14 @@ func (r *Replica) checkEpoch(ctx context.Context, session Session, epoch int64) 
 	return err
 }
 
-func (r *Replica) shape(ctx context.Context, epoch int64, table Name, wanted []field, renames []Rename) error {
+func (r *Replica) shape(ctx context.Context, epoch int64, table Name, wanted []field, renames []Rename, uncompressed []string) error {
 	return r.Use(ctx, func(session Session) error {
 		fields, err := session.Fields(ctx, table)
 		if err != nil {
 			return err
 		}
 		if len(fields) == 0 {
-			return execAll(ctx, session, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s)", table, r.declare(wanted)))
+			return execAll(ctx, session, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s)", table, r.declare(wanted, uncompressed...)))
 		}
 		if err := r.alter(ctx, session, epoch, table, fields, wanted, renames); err != nil {
 			return fmt.Errorf("change the columns of %s: %w", table, err)

@@ -3,6 +3,7 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -139,10 +140,13 @@ func (s *Store) createSchema(name string) string {
 	return "CREATE SCHEMA IF NOT EXISTS " + Quote(name)
 }
 
-func (s *Store) declare(fields []field) string {
+func (s *Store) declare(fields []field, uncompressed ...string) string {
 	columns := make([]string, len(fields))
 	for i, f := range fields {
 		columns[i] = s.col(f.name) + " " + s.dialect.TypeName(f.typ)
+		if slices.Contains(uncompressed, f.name) {
+			columns[i] += s.dialect.Traits().Uncompressed
+		}
 	}
 	return strings.Join(columns, ", ")
 }

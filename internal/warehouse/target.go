@@ -123,6 +123,8 @@ type Traits struct {
 	MaxRowBytes int
 	// BeginReadOnly starts a transaction that cannot write. It is empty if the target has none.
 	BeginReadOnly string
+	// Uncompressed follows a column's type, so that the target does not try to compress it. It is empty if there is no need.
+	Uncompressed string
 }
 
 // Name is a table's schema and name, both already folded.

@@ -20,7 +20,7 @@ var typeNames = map[schema.Kind]string{
 const decimalName = "DECIMAL(%d,%d)"
 
 func (dialect) Traits() warehouse.Traits {
-	return warehouse.Traits{Name: "duckdb", BeginReadOnly: "BEGIN TRANSACTION READ ONLY"}
+	return warehouse.Traits{Name: "duckdb", BeginReadOnly: "BEGIN TRANSACTION READ ONLY", Uncompressed: " USING COMPRESSION uncompressed"}
 }
 
 func (dialect) Fold(name string) string { return name }
