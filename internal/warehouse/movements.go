@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/tidemark-dev/tidemark/internal/evidence"
 	"github.com/tidemark-dev/tidemark/internal/fault"
@@ -60,34 +59,6 @@ func (s *Store) prepareBooks(ctx context.Context, b *Batch) error {
 	}
 	s.hasBooks.Store(true)
 	return nil
-}
-
-// journal gathers one transaction's movements.
-type journal struct {
-	lines map[Movement]evidence.Tally
-	// changes are rows of _tm_changes, and changed counts them by period.
-	changes []schema.Key
-	changed map[string]int64
-}
-
-func (j *journal) add(m move, repaired bool, sign int64) {
-	cause := Changed
-	switch {
-	case m.undoes:
-		cause, repaired = Undone, false
-	case m.old == nil:
-		cause = Inserted
-	case m.now == nil:
-		cause = Deleted
-	}
-	add := func(e *evidence.Entry, sign int64) {
-		if e != nil {
-			at := Movement{e.Day, evidence.LabelKey(e.Labels), cause, repaired}
-			j.lines[at] = j.lines[at].Add(e.Tally(), sign)
-		}
-	}
-	add(m.old, -sign)
-	add(m.now, sign)
 }
 
 // record notes what a statement is about to do. Moves are added up in the target, and only those in closed periods are fetched.
@@ -216,20 +187,8 @@ func (l *load) recordSwap(ctx context.Context, undoes bool) error {
 
 // writeMovements stores the journal.
 func (l *load) writeMovements(ctx context.Context) error {
-	var after string
-	if last := l.receipt.Ledger.Books.Last; last != nil {
-		after = last.Hash
-	}
-	var rows []schema.Key
-	for at, tally := range l.journal.lines {
-		if !tally.IsZero() {
-			figures := tally.Figures(l.batch.Books.Sum)
-			rows = append(rows, tuple(itoa(ledger.Format), l.id, itoa(l.receipt.Seq), after, at.Day, string(at.Labels), string(at.Cause),
-				strconv.FormatBool(at.Repaired), figures.Rows, string(tuple(figures.Sums...))))
-		}
-	}
-	slices.Sort(rows)
-	if err := l.insertBooks(ctx, movementsTable, rows); err != nil {
+	l.spellMovements()
+	if err := l.insertBooks(ctx, movementsTable, l.journal.movements); err != nil {
 		return err
 	}
 	return l.writeChanges(ctx)

@@ -178,4 +178,6 @@ type Merge struct {
 	// Size is the batch's, and Stored counts the replica's rows. They only help to choose a method.
 	Size   BatchSize
 	Stored int64
+	// OnIdleCore, if set, may be called once, when the rest of the merge will leave a core idle.
+	OnIdleCore func()
 }

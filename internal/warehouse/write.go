@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/tidemark-dev/tidemark/internal/fault"
 	"github.com/tidemark-dev/tidemark/internal/observe"
@@ -184,7 +185,10 @@ func (l *load) merge(ctx context.Context) error {
 	case !b.Force:
 		m.Changed = l.differs(schema.HashColumn) + " OR NOT " + l.live()
 	}
+	var spelling sync.WaitGroup
+	m.OnIdleCore = func() { spelling.Go(l.spellMovements) }
 	inserted, updated, err := l.session.Merge(ctx, m)
+	spelling.Wait()
 	if err != nil {
 		return err
 	}

@@ -32,6 +32,10 @@ func (s *session) Merge(ctx context.Context, m warehouse.Merge) (inserted, updat
 		// Joined directly, all the replica's keys would go into a hash table.
 		insert += fmt.Sprintf(" ANTI JOIN (SELECT r.* FROM %s AS r SEMI JOIN %s AS b ON %s) AS r ON %[3]s", m.Replica, using, m.On)
 	}
+	// An insert has at most one thread for each row group of the batch, and most batches have one.
+	if m.OnIdleCore != nil {
+		m.OnIdleCore()
+	}
 	if isFasterOnOneThread(m) {
 		inserted, err = s.insertOnOneThread(ctx, insert)
 	} else {
