@@ -204,6 +204,7 @@ func (t *Target) dsn(path string) string {
 		// See PlanCompaction.
 		"max_vacuum_tasks": {"0"},
 	}
+	t.memory.returnFreedMemory(settings)
 	if t.options.ReadOnly {
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 			return "?" + settings.Encode()
