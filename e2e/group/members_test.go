@@ -198,8 +198,8 @@ func TestALargeMemberIsLoadedAndComparedBesideTheCuts(t *testing.T) {
 	r.Worker()
 	r.Tables(0, "sync")
 
-	// The pace makes it large.
-	r.Configure("name: small, changes: log", "name: large, changes: log, max_rows_per_second: 150, backfill: {chunk_rows: 100, parallel: 1}")
+	// The pace makes it large: the backfill must outlast a pause, a resume and a cut on a busy machine.
+	r.Configure("name: small, changes: log", "name: large, changes: log, max_rows_per_second: 40, backfill: {chunk_rows: 100, parallel: 1}")
 	first := r.Start("sync", "--json")
 	r.Eventually("the backfill has a chunk", func() bool { return r.One(0, "status", "large").Running.Done > 0 })
 	r.Run(0, "pause", "large", "--wait")
